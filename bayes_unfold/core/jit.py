@@ -1,0 +1,44 @@
+"""Compilation with Numba, cached on disk."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+
+
+def compiled[F: Callable[..., Any]](function: F) -> F:
+    """Compile on first use. Infinities and NaN keep their meaning; sums may be reordered."""
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # neither the package nor the user's cache folder is writable
+        return numba.njit(**_OPTIONS)(function)
+
+
+@compiled
+def log1p(x: float) -> float:
+    """Twice as fast as the C library's, and as accurate as sums of count × logarithm need."""
+    if abs(x) < 2e-3:
+        return x * (1 - x * (1 / 2 - x * (1 / 3 - x * (1 / 4 - x / 5))))
+    return np.log(1 + x)
+
+
+class _Announcer(numba.core.event.Listener):
+    """Tells a person at a terminal, once, why the first run is slow."""
+
+    said = False
+
+    def on_start(self, event: Any) -> None:
+        ours = str(event.data["dispatcher"].py_func.__module__).startswith("bayes_unfold")
+        if ours and not self.said and sys.stderr and sys.stderr.isatty():
+            self.said = True
+            print("Compiling numerical routines; later runs reuse them.", file=sys.stderr)
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+numba.core.event.register("numba:compile", _Announcer())
