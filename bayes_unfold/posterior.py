@@ -1,0 +1,307 @@
+"""The posterior of the composition."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from . import checks, labels, priors
+from .checks import Array, Names, Seed
+from .closed_forms import Fit, fit
+from .core import intervals, linear
+from .core.intervals import Interval
+from .display import Result, Table, figure, percent, plain, with_error
+from .engines.driver import Diagnostics, sample
+from .engines.target import Target
+from .errors import UnfoldError
+from .response import Response
+from .selection import Selection
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+KINDS = ("default", "equal-tailed", "shortest")
+
+MASS_NUMBERS = {
+    name: mass
+    for mass, names in {
+        1: "p H proton",
+        4: "He helium",
+        12: "C carbon",
+        14: "N CNO nitrogen",
+        16: "O oxygen",
+        20: "Ne neon",
+        24: "Mg magnesium",
+        27: "Al aluminium",
+        28: "Si silicon",
+        56: "Fe iron",
+    }.items()
+    for name in names.split()
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Quantity(Result):
+    """Posterior draws (chain, draw) of one number derived from the composition."""
+
+    name: str
+    draws: Array
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def mean(self) -> float:
+        return float(self.draws.mean())
+
+    @property
+    def sd(self) -> float:
+        return float(self.draws.std(ddof=1))
+
+    def interval(self, level: float = 0.95) -> Interval:
+        """The equal-tailed interval."""
+        return Interval(*map(float, intervals.equal_tailed(self.draws.ravel(), checks.level(level))))
+
+    def tables(self) -> list[Table]:
+        row = [with_error(self.mean, self.sd), span(*self.interval(), self.sd)]
+        return [Table(self.name, ["mean ± sd", "95% interval"], [row])]
+
+    def to_dict(self, level: float = 0.95) -> dict[str, Any]:
+        return plain({"name": self.name, "mean": self.mean, "sd": self.sd, **self.interval(level)._asdict()})
+
+
+def span(low: float, high: float, error: float) -> str:
+    """An interval as text; one that starts at 0 is an upper limit."""
+    return f"< {figure(high, error)}" if low == 0 else f"[{figure(low, error)}, {figure(high, error)}]"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Posterior(Result):
+    """Converged draws of the expected fractions, shaped (chain, draw, class)."""
+
+    response: Response
+    observed: Array
+    draws: Array
+    response_draws: Array = field(repr=False)
+    prior: Array
+    response_prior: Array
+    diagnostics: Diagnostics
+    seed: int
+    selection_draws: Array | None = field(default=None, repr=False)
+    """Draws of each class's selection efficiency, if `draws` are fractions of the particles arriving."""
+
+    @property
+    def classes(self) -> Names:
+        return self.response.classes
+
+    @property
+    def _flat(self) -> Array:
+        return self.draws.reshape(-1, len(self.classes))
+
+    @property
+    def mean(self) -> Array:
+        return self._flat.mean(0)
+
+    @property
+    def median(self) -> Array:
+        return np.median(self._flat, axis=0)
+
+    @property
+    def sd(self) -> Array:
+        return self._flat.std(0, ddof=1)
+
+    @property
+    def covariance(self) -> Array:
+        return np.cov(self._flat.T)
+
+    @property
+    def correlation(self) -> Array:
+        return np.corrcoef(self._flat.T)
+
+    @cached_property
+    def presence_p(self) -> Array:
+        """For each class, the p-value of its absence, from a test that does not use the posterior."""
+        from .core import presence
+
+        return presence.p_values(self.response.cells, self.observed)
+
+    def established(self, level: float = 0.95) -> Array:
+        """Whether each class is shown to be present."""
+        return intervals.established(self.presence_p, checks.level(level))
+
+    def interval(self, level: float = 0.95, kind: str = "default") -> Interval:
+        """Credible intervals: "equal-tailed", "shortest", or "default".
+
+        The default is equal-tailed, but starts at 0 for a class that is not established.
+        """
+        level = checks.level(level)
+        if checks.choice(kind, "kind", KINDS) == "default":
+            ends = intervals.composition_interval(self._flat, self.presence_p, level)
+        else:
+            ends = (intervals.shortest if kind == "shortest" else intervals.equal_tailed)(self._flat, level)
+        if (1 - level) * self.diagnostics.least_ess < 2:
+            raise UnfoldError(
+                f"these draws are too few to place a {percent(level)} interval. "
+                f"Call unfold with min_ess={ess_for(level):.0f}"
+            )
+        return ends
+
+    @cached_property
+    def fit(self) -> Fit:
+        """The maximum-likelihood fit of the same input, whose p-value says if the response describes the data."""
+        return fit(self.response, self.observed)
+
+    @cached_property
+    def prior_dominated(self) -> Array:
+        """Whether the prior, rather than the data, sets each class's result."""
+        share = self.prior / self.prior.sum()
+        prior_sd = np.sqrt(share * (1 - share) / (self.prior.sum() + 1))
+        solution = linear.solve(self.response.cells, self.observed)
+        data_sd = linear.errors(solution.data_covariance + solution.test_covariance)
+        loose = linear.inseparable(self.response.matrix) | (data_sd > prior_sd)
+        return loose & (self.sd > 0.1 * prior_sd)
+
+    @cached_property
+    def warnings(self) -> tuple[str, ...]:  # type: ignore[override]
+        names = [name for name, flagged in zip(self.classes, self.prior_dominated, strict=True) if flagged]
+        by_prior = f"The prior, more than the data, sets the result for {labels.listed(names)}."
+        return self.fit.warnings + ((by_prior,) if names else ())
+
+    @cached_property
+    def selected_draws(self) -> Array:
+        """Draws of the fractions in the data themselves. These are `draws`, except after `before_selection`."""
+        if self.selection_draws is None:
+            return self.draws
+        return linear.on_simplex(self.draws * self.selection_draws)
+
+    @property
+    def expected_counts(self) -> Array:
+        """Draws of N f, the expected number of each class in the data."""
+        return self.observed.sum() * self.selected_draws
+
+    @cached_property
+    def realised_counts(self) -> Array:
+        """Draws of the number of each class really present in this sample."""
+        rng = np.random.default_rng([self.seed, 1])
+        counts = np.zeros(self.draws.shape, dtype=np.int64)
+        for a in np.flatnonzero(self.observed):
+            shares = linear.on_simplex(self.response_draws[:, :, a] * self.selected_draws + 1e-300)
+            counts += rng.multinomial(int(self.observed[a]), shares)
+        return counts
+
+    def predict(self) -> Array:
+        """Replicated data (chain, draw, outcome), for posterior predictive checks."""
+        folded = np.einsum("...ab,...b->...a", self.response_draws, self.selected_draws)
+        return np.random.default_rng([self.seed, 2]).multinomial(int(self.observed.sum()), linear.on_simplex(folded))
+
+    def derive(self, function: Callable[[Array], Array], name: str = "Derived quantity") -> Quantity:
+        """The posterior of `function(fractions)`, which must reduce the last axis."""
+        values = checks.numbers_of(function(self.draws), name)
+        if values.shape != self.draws.shape[:2] or not np.isfinite(values).all():
+            raise UnfoldError("function must give one finite number for each draw, as lambda f: f[..., 0] does")
+        return Quantity(name, values, self.warnings)
+
+    def mean_log_mass(self, masses: Any = None) -> Quantity:
+        """⟨ln A⟩. Classes named as elements (p, He, N, Fe, …) need no `masses`."""
+        log_masses = np.log(mass_numbers(self.classes, masses))
+        return self.derive(lambda fractions: fractions @ log_masses, "⟨ln A⟩")
+
+    def before_selection(self, efficiency: Any, error: Any = 0.0) -> Self:
+        """The composition arriving, given each class's chance of being selected and its absolute error."""
+        if self.selection_draws is not None:
+            raise UnfoldError("this posterior is already corrected for selection")
+        selection = Selection.of(efficiency, error, self.classes)
+        noise = np.random.default_rng([self.seed, 3]).standard_normal(self.draws.shape)
+        chance = selection.efficiency * np.exp(selection.relative_error * noise)
+        return replace(self, draws=linear.on_simplex(self.draws / chance), selection_draws=chance)
+
+    def summary(self, level: float = 0.95, kind: str = "default") -> "pd.DataFrame":
+        """One row for each class."""
+        import pandas as pd
+
+        return pd.DataFrame(self._columns(level, kind), index=pd.Index(self.classes, name="class"))
+
+    def _columns(self, level: float, kind: str) -> dict[str, Array]:
+        return {
+            "mean": self.mean,
+            "sd": self.sd,
+            **self.interval(level, kind)._asdict(),
+            "established": self.established(level),
+            "presence_p": self.presence_p,
+            "prior_dominated": self.prior_dominated,
+            "r_hat": self.diagnostics.r_hat,
+            "ess_bulk": self.diagnostics.ess_bulk,
+            "ess_tail": self.diagnostics.ess_tail,
+        }
+
+    def to_dict(self, level: float = 0.95, kind: str = "default") -> dict[str, Any]:
+        settings = {"level": level, "kind": kind, "engine": self.diagnostics.engine, "seed": self.seed}
+        extra = {
+            name: getattr(self, name) for name in ("classes", "correlation", "prior", "response_prior", "warnings")
+        }
+        return plain(self._columns(level, kind) | settings | extra)
+
+    def tables(self) -> list[Table]:
+        columns = zip(self.classes, self.mean, self.sd, *self.interval(), self.established(), strict=True)
+        rows = [
+            [name, with_error(mean, sd) if present else "not established", span(low, high, sd)]
+            for name, mean, sd, low, high, present in columns
+        ]
+        return [Table("Posterior composition", ["class", "mean ± sd", "95% interval"], rows)]
+
+    def notes(self) -> list[str]:
+        return [
+            *self.fit.notes(),
+            self.response.size_note(),
+            f"Priors: Dirichlet({priors.describe(self.prior)}) on the composition, "
+            f"{priors.describe(self.response_prior)} pseudo-events per test cell.",
+            f"Sampling: {self.diagnostics}, seed {self.seed}.",
+        ]
+
+    def to_arviz(self) -> "xr.DataTree":
+        """The draws, replicated data and inputs as an ArviZ DataTree."""
+        from .datatree import to_datatree
+
+        return to_datatree(self)
+
+
+def mass_numbers(classes: Names, masses: Any = None) -> Array:
+    if masses is None:
+        known = labels.find(classes, tuple(MASS_NUMBERS))
+        if None in known:
+            raise UnfoldError(f"the mass number of class {classes[known.index(None)]!r} is unknown; give masses")
+        masses = np.array(list(MASS_NUMBERS.values()))[np.array(known)]
+    values = labels.ordered(masses, classes, "masses")
+    for value in values.tolist():
+        checks.number(value, "masses", above=True)
+    return values
+
+
+def ess_for(level: float) -> float:
+    """The effective sample size that leaves ten draws in each tail of an interval, and at least 1,000."""
+    return max(1000, math.ceil(round(20 / (1 - level), 6)))
+
+
+def unfold(
+    response: Response,
+    observed: Any,
+    engine: str = "auto",
+    prior: Any = None,
+    response_prior: Any = None,
+    seed: Seed = None,
+    *,
+    min_ess: float = 1000,
+) -> Posterior:
+    """The posterior of the composition, sampled until R-hat < 1.01 and bulk and tail ESS reach `min_ess`.
+
+    `engine` is "fast", "pymc", or "auto" for the first and, should it not converge, the second. `prior` is the
+    composition's Dirichlet parameter, and `response_prior` the pseudo-events added to each test cell.
+    """
+    counts = response.align(observed)
+    prior, pseudo_counts = priors.for_composition(response, prior, response_prior)
+    seed = checks.seed_number(seed)
+    draws, diagnostics = sample(Target.of(response.cells, counts, prior, pseudo_counts), seed, engine, min_ess)
+    assert draws.response is not None
+    return Posterior(response, counts, draws.fractions, draws.response, prior, pseudo_counts, diagnostics, seed)
