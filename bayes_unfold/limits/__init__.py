@@ -1,0 +1,1 @@
+"""Searches for a rare class: estimates, upper limits, intervals and significance."""

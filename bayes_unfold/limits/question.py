@@ -1,0 +1,97 @@
+"""A response, data and a named signal, checked once for everything that a search computes."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from .. import checks, priors
+from ..checks import Array
+from ..core.counting_experiment import Experiment
+from ..errors import MethodError, UnfoldError
+from ..response import Response
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    response: Response
+    observed: Array
+    signal: int
+
+    @classmethod
+    def of(cls, response: Response, observed: Any, signal: Hashable, background_uncertainty: float = 0.0) -> Self:
+        index = response.index(signal, "signal")
+        relative = checks.number(background_uncertainty, "background_uncertainty", 0, 1)
+        counts = response.align(observed)
+        return cls(_with_uncertain_leak(response, index, relative) if relative else response, counts, index)
+
+    @property
+    def name(self) -> Hashable:
+        return self.response.classes[self.signal]
+
+    @property
+    def events(self) -> float:
+        return float(self.observed.sum())
+
+    @property
+    def one_cut(self) -> bool:
+        return self.response.counts.shape == (2, 2)
+
+    @property
+    def candidate_outcome(self) -> int | None:
+        """The outcome named after the signal or, of just two, the one that the signal favours."""
+        q = self.response.matrix
+        if self.one_cut:
+            return int(q[1, self.signal] > q[1, 1 - self.signal])
+        return self.response.own_outcomes[self.signal]
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        named = self.response.own_outcomes[self.signal]
+        if named is None or named == self.candidate_outcome:
+            return self.response.warnings
+        swapped = f"{self.name!r} is predicted more often for background than for itself. Check the labels."
+        return (*self.response.warnings, swapped)
+
+    def experiment(self) -> Experiment:
+        assert self.one_cut and self.candidate_outcome is not None
+        return Experiment.of(self.response.cells, self.observed, self.signal, self.candidate_outcome)
+
+    def cut_for(self, method: str) -> Experiment:
+        """The counting experiment that a method other than "bayes" needs."""
+        if self.one_cut:
+            cut = self.experiment()
+            if cut.efficiency.value > cut.leak.value or method == "conservative":
+                return cut
+            raise MethodError(f"{method} needs a classifier that separates signal from background; use bayes")
+        outcome, cells = self.candidate_outcome, self.response.cells
+        if method == "conservative" and outcome is not None and cells.size[outcome, self.signal] > 0:
+            twice = [self.signal, self.signal]  # the leak plays no part
+            pair = cells._replace(size=cells.size[:, twice], weight=cells.weight[:, twice], exact=cells.exact[twice])
+            return Experiment.of(pair, self.observed, 0, outcome)
+        raise MethodError(
+            f"{method} needs two classes and one cut, not {len(self.response.classes)} classes and "
+            f"{len(self.response.outcomes)} outcomes; use bayes, or pool the backgrounds with Response.merge"
+        )
+
+
+def _with_uncertain_leak(response: Response, signal: int, relative: float) -> Response:
+    """Add a relative uncertainty to the background's rate in the outcomes that favour the signal.
+
+    Cells are independent, so each of m such cells gets √m times as much: any sum of them then has at least `relative`.
+    """
+    background = np.arange(len(response.classes)) != signal
+    leaks = (priors.limit_pseudo_counts(response.matrix, signal) == 0) & background & (response.counts > 0)
+    if not leaks.any():
+        return response
+    if (response.matrix * leaks).sum(0).max() * (1 + relative) > 1:
+        raise UnfoldError(f"background_uncertainty={relative:g} would let more than all of a background class pass")
+    counts, variances = (
+        np.where(response.exact & background, checks.MAX_COUNT * response.matrix, table)
+        for table in (response.counts, response.variances)
+    )
+    # A column's normalisation absorbs the share of a cell's fluctuation that the leak has of the column.
+    kept = 1 - (response.matrix * leaks).sum(0)
+    variances = variances + leaks * leaks.sum() * (relative * counts / kept) ** 2
+    return replace(response, counts=counts, variances=variances, exact=response.exact & ~background)

@@ -1,0 +1,166 @@
+"""Upper limits on a signal's expected count, fraction and flux."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from .. import checks
+from ..checks import Seed
+from ..closed_forms import fit
+from ..core.curve import Curve
+from ..display import Result, Table, percent
+from ..errors import MethodError, UnfoldError
+from ..response import Response
+from . import one_cut
+from .bayesian import PRECISION, Settings, signal_posterior
+from .question import Question
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FluxLimit(Result):
+    """A limit in units of 1/exposure."""
+
+    flux: float
+    level: float
+    exposure: float
+    convention: str
+    warnings: tuple[str, ...]
+
+    def tables(self) -> list[Table]:
+        return [Table(f"{percent(self.level)} flux limit", ["flux", "exposure"], [[self.flux, self.exposure]])]
+
+    def notes(self) -> list[str]:
+        return [self.convention]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class UpperLimit(Result):
+    """A limit on the signal's expected `count` before the classifier, and on its `fraction` of the data."""
+
+    signal: Hashable
+    method: str
+    level: float
+    count: float
+    fraction: float
+    treatment: str
+    monte_carlo_error: float
+    """Relative; 0 where nothing was sampled."""
+    efficiency_uncertainty: float
+    warnings: tuple[str, ...]
+    question: Question = field(repr=False)
+    settings: Settings = field(repr=False)
+    curve: Curve | None = field(repr=False)
+
+    @cached_property
+    def posterior(self) -> Curve:
+        """The posterior of the fraction, before any `efficiency_uncertainty`."""
+        return self.curve or signal_posterior(self.question, self.settings, self.level)[0]
+
+    def flux(
+        self,
+        exposure: float,
+        *,
+        exposure_uncertainty: float = 0.0,
+        selection: float = 1.0,
+        includes_efficiency: bool = False,
+    ) -> FluxLimit:
+        """The limit on the flux, count / (exposure × selection).
+
+        The count is already corrected for the classifier. If the exposure was reduced by the classifier's efficiency
+        too, say `includes_efficiency=True`, and that is undone. `exposure_uncertainty` is relative.
+        """
+        effective = checks.number(exposure, "exposure", above=True) * checks.number(
+            selection, "selection", 0, 1, above=True
+        )
+        convention = "Flux = count limit / exposure. The count is corrected for the classifier's efficiency, so "
+        if includes_efficiency:
+            try:
+                efficiency = self.question.cut_for("conservative").efficiency.value
+            except MethodError:
+                raise UnfoldError("score bins have no single efficiency; give the exposure without it") from None
+            effective /= efficiency
+            convention += f"that efficiency ({efficiency:.4g}) was taken out of the exposure given."
+        else:
+            convention += "the exposure must not include it."
+        if selection != 1:
+            convention += f" The exposure is multiplied by the selection efficiency, {selection:.4g}."
+        count = self.count
+        if relative := checks.number(exposure_uncertainty, "exposure_uncertainty", 0, 1):
+            both = math.hypot(relative, self.efficiency_uncertainty)
+            count *= self.posterior.widening(self.level, both)
+            count /= self.posterior.widening(self.level, self.efficiency_uncertainty)
+            convention += f" A log-normal uncertainty of {relative:.1%} on the exposure is included."
+        return FluxLimit(count / effective, self.level, exposure, convention, self.warnings)
+
+    def tables(self) -> list[Table]:
+        title = f"{percent(self.level)} upper limit on {self.signal}"
+        return [Table(title, ["method", "expected count", "fraction"], [[self.method, self.count, self.fraction]])]
+
+    def notes(self) -> list[str]:
+        noise = f"Monte Carlo error {self.monte_carlo_error:.2%}, seed {self.settings.seed}."
+        return [self.treatment, *([noise] if self.monte_carlo_error else [])]
+
+
+def upper_limit(
+    response: Response,
+    observed: Any,
+    signal: Hashable,
+    level: float = 0.95,
+    method: str = "bayes",
+    response_prior: Any = None,
+    *,
+    prior: Any = None,
+    engine: str = "auto",
+    seed: Seed = None,
+    precision: float = PRECISION,
+    background_uncertainty: float = 0.0,
+    efficiency_uncertainty: float = 0.0,
+) -> UpperLimit:
+    """An upper limit by "bayes", "feldman-cousins", "profile", "cls" or "conservative".
+
+    Every method includes the test set's uncertainty. The two `_uncertainty` arguments add relative systematic ones.
+    Beyond two classes and one cut, "bayes" samples until its relative Monte Carlo error is below `precision`.
+    """
+    question = Question.of(response, observed, signal, background_uncertainty)
+    if method != "bayes" and not (prior is None and response_prior is None):
+        raise UnfoldError(f"priors belong to method='bayes', not {method!r}")
+    settings = Settings.of(question, prior, response_prior, engine, seed, precision)
+    return limit_of(question, settings, level, method, efficiency_uncertainty)
+
+
+def limit_of(
+    question: Question, settings: Settings, level: float, method: str, efficiency_uncertainty: float = 0.0
+) -> UpperLimit:
+    level, method = checks.level(level), checks.choice(method, "method", one_cut.METHODS)
+    relative = checks.number(efficiency_uncertainty, "efficiency_uncertainty", 0, 1)
+    treatment, curve, noise = one_cut.TREATMENTS[method], None, 0.0
+    if method != "bayes":
+        fraction = one_cut.METHODS[method](question.cut_for(method), level).high
+    if method == "bayes" or relative:
+        curve, noise = signal_posterior(question, settings, level)
+        if method == "bayes":
+            fraction = curve.quantile(level)
+            treatment += f" Priors: {settings.description}."
+        if relative:
+            fraction = min(fraction * curve.widening(level, relative), 1.0)
+            treatment += f" Widened, as the posterior is, by a {relative:.1%} uncertainty on the efficiency."
+    warnings = _doubts(question)
+    if fraction > 0.9:
+        warnings += ("The limit is close to all of the data: it says next to nothing.",)
+    count = fraction * question.events
+    return UpperLimit(
+        question.name, method, level, count, fraction, treatment, noise, relative, warnings, question, settings, curve
+    )
+
+
+def _doubts(question: Question) -> tuple[str, ...]:
+    if not question.one_cut:
+        return fit(question.response, question.observed).warnings
+    cut = question.experiment()
+    if cut.candidates < cut.leak.value * cut.events:  # only a deficit or a surplus can contradict the response
+        return tuple(dict.fromkeys(question.warnings + fit(question.response, question.observed).warnings))
+    if cut.leak.passing == 0 and cut.candidates > 0:
+        return (*question.warnings, "No test background passes, so the limit subtracts none. That is no excess.")
+    return question.warnings
