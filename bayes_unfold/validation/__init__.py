@@ -1,0 +1,1 @@
+"""Pseudo-experiments: when each error formula can be trusted."""
