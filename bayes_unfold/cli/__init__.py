@@ -1,0 +1,32 @@
+"""The `bayes-unfold` command. It only parses, calls and prints."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from ..errors import UnfoldError
+from .parser import build_parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = build_parser().parse_args(arguments)
+    try:
+        from ..display import printable
+        from . import commands
+
+        try:
+            getattr(commands, options.command)(options)
+            sys.stdout.flush()
+        except UnfoldError as error:
+            print(f"bayes-unfold: error: {printable(error)}", file=sys.stderr)
+            return 2
+    except MemoryError:
+        print("bayes-unfold: error: out of memory", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("bayes-unfold: interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # the reader, such as `head`, has all it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return 0

@@ -1,0 +1,156 @@
+"""What each command does with its options."""
+
+import io
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import bayes_unfold as bu
+
+from ..display import Result, Table, plain, printable
+from ..errors import UnfoldError
+from ..files import matrices
+from ..files.safety import refuse_overwriting
+
+JSON_FORMAT = 1
+
+
+def _check_outputs(outputs: Iterable[str | None], inputs: list[Any]) -> None:
+    """Before any work, so that a slip in a file name does not cost the result."""
+    for output in filter(None, outputs):
+        refuse_overwriting(output, inputs)
+        if Path(output).is_dir() or not Path(output).resolve().parent.is_dir():
+            raise UnfoldError(f"cannot write {output}: it must name a file in a folder that exists")
+
+
+def _save_plot(options: Namespace, result: Result, *plots: str) -> None:
+    if options.plot:
+        from matplotlib.figure import Figure
+
+        from ..plots import canvas
+
+        figure = canvas.canvas(Figure(), (7 if len(plots) == 1 else 11, 4.5))
+        for i, plot in enumerate(plots, 1):
+            getattr(bu.plots, plot)(result, ax=figure.add_subplot(1, len(plots), i))
+        canvas.save(figure, options.plot)
+
+
+def _show(options: Namespace, result: Result, notes: Iterable[str] = (), **extras: Any) -> None:
+    for note in notes:
+        print(printable(note), file=sys.stderr)
+    if options.json:
+        for warning in result.warnings:
+            print(f"Warning: {printable(warning)}", file=sys.stderr)
+        data = {"format": JSON_FORMAT, "version": bu.__version__} | result.to_dict() | plain(extras)
+        print(json.dumps(data, indent=2, allow_nan=False))
+        return
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    print(result, *extras.values(), sep="\n\n")
+
+
+def _inputs(options: Namespace) -> matrices.Inputs:
+    return matrices.read_inputs(options.response, options.observed, options.rows, options.test_size)
+
+
+def _picked(options: Namespace, names: str) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in names.split()}
+
+
+def unfold(options: Namespace) -> None:
+    _check_outputs([options.plot, options.save], [options.response, options.observed])
+    response, observed, notes = _inputs(options)
+    settings = _picked(options, "engine prior response_prior seed level min_ess")
+    comparison = bu.compare(response, observed, kind=options.interval, **settings)
+    _save_plot(options, comparison, "plot_comparison")
+    if options.save:
+        bu.save_posterior(comparison.posterior, options.save)
+    _show(options, comparison, notes)
+
+
+def limit(options: Namespace) -> None:
+    _check_outputs([options.plot], [options.response, options.observed])
+    if options.exposure is None and (options.exposure_uncertainty or options.exposure_includes_efficiency):
+        raise UnfoldError("the other exposure options need --exposure")
+    response, observed, notes = _inputs(options)
+    names = "signal level method response_prior prior engine seed background_uncertainty efficiency_uncertainty"
+    found, extras = bu.search(response, observed, **_picked(options, names)), {}
+    if options.exposure is not None:
+        extras["flux"] = found.limit.flux(
+            options.exposure,
+            exposure_uncertainty=options.exposure_uncertainty,
+            includes_efficiency=options.exposure_includes_efficiency,
+        )
+    _save_plot(options, found, "plot_limit")
+    _show(options, found, notes, **extras)
+
+
+def validate(options: Namespace) -> None:
+    _check_outputs([options.plot], [options.response])
+    found = bu.validate(
+        bu.read_response(options.response, options.rows, options.test_size),
+        n_events=options.events,
+        methods=options.methods and [name.strip() for name in options.methods.split(",")],
+        redraw_data=options.fix != "data",
+        redraw_test=options.fix != "test",
+        client=options.scheduler,
+        **_picked(options, "composition toys seed signal level steps workers"),
+    )
+    _save_plot(options, found, "plot_coverage")
+    _show(options, found)
+
+
+def metrics(options: Namespace) -> None:
+    seed, notes, extras = options.seed or 0, [], {}
+    if options.observed:
+        response, observed, notes = _inputs(options)
+        composition = bu.unfold(response, observed, seed=seed)
+        shares, events = composition.mean, observed.sum()
+    else:
+        response = bu.read_response(options.response, options.rows, options.test_size)
+        composition = shares = options.composition
+        events = None
+    if path := options.costs or options.gains:
+        kind, weights = "costs" if options.costs else "gains", matrices.read_weights(path, response, options.rows)
+        total = bu.expected_weight(
+            response, weights, "predicted", composition=shares, events=events, level=options.level, seed=seed
+        )
+        rows = [[f"total {kind}", total]]
+        extras["weights"] = (
+            {"kind": kind, "total": total}
+            if options.json
+            else Table("Weighted outcomes", ["", "value [interval]"], rows)
+        )
+    found = bu.metrics(response, composition=composition, seed=seed, **_picked(options, "positive level beta"))
+    _show(options, found, notes, **extras)
+
+
+def cut(options: Namespace) -> None:
+    from ..files import events
+
+    paths = events.expand(options.files)
+    _check_outputs([options.plot], paths)
+    if (options.costs or options.gains) and options.objective != "cost":
+        raise UnfoldError("--costs and --gains need --objective cost")
+    columns = {role: name for role, name in _picked(options, "true score weight").items() if name}
+    table, incomplete = events.load(events.Events(paths, columns, options.tree))
+    choice = bu.choose_cut(
+        true=table["true"],
+        scores=table["score"].to_numpy(),
+        weights=table["weight"].to_numpy() if options.weight else None,
+        outcome_weights=options.costs or options.gains,
+        kind="gains" if options.gains else "costs",
+        seed=options.seed or 0,
+        **_picked(options, "signal events objective level holdout signal_events"),
+    )
+    _save_plot(options, choice, "plot_roc", "plot_cut")
+    _show(options, choice, [f"{incomplete:,} rows with missing values were left out."] * (incomplete > 0))
+
+
+def run(options: Namespace) -> None:
+    output = options.output or f"{Path(options.analysis).stem}-results"
+    result = bu.run_analysis(options.analysis, output, workers=options.workers)
+    _show(options, result, [f"Wrote {Path(output, 'report.html')}, with figures, tables and draws beside it."])

@@ -1,0 +1,283 @@
+"""Event tables, streamed in bounded memory: text, Parquet, ROOT trees and data frames."""
+
+import glob
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from .. import checks, labels
+from ..checks import Array
+from ..errors import UnfoldError
+from . import grid
+from .safety import PathLike, about
+
+LABELS = ("true", "predicted")
+"""Roles whose columns hold names. All others (score, weight, energy, count) hold numbers."""
+
+_MISSING_NUMBERS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"]
+_MOST_GROUPS = 2_000_000
+
+
+def expand(patterns: Iterable[PathLike], base: Path = Path()) -> list[Path]:
+    """The files that paths or globs name, each once."""
+    found: dict[Path, Path] = {}
+    for pattern in patterns:
+        matches = (
+            [pattern] if (base / pattern).exists() else sorted(glob.glob(str(pattern), root_dir=base, recursive=True))
+        )
+        if not matches:
+            raise UnfoldError(f"no file matches {base / pattern}")
+        found |= {(base / match).resolve(): base / match for match in matches}
+    return list(found.values())
+
+
+@dataclass(frozen=True, eq=False)
+class Events:
+    """Files or data frames, and the column that plays each role."""
+
+    sources: Sequence[Any]
+    columns: dict[str, str]
+    tree: str | None = None
+
+    def frames(self) -> Iterator[tuple[str, pl.LazyFrame]]:
+        """Pieces of the table with their source's name. Columns are named by role, and missing values are null.
+
+        `unreadable` holds the text of any cell that should be a number and is not.
+        """
+        for source in self.sources:
+            name = str(source) if isinstance(source, Path) else "the data frame"
+            with reading(name):
+                for frame, decimal_comma in self._raw_frames(source):
+                    yield name, self._by_role(frame, decimal_comma)
+
+    def _raw_frames(self, source: Any) -> Iterator[tuple[pl.LazyFrame, bool]]:
+        if isinstance(source, pl.DataFrame | pl.LazyFrame):
+            yield source.lazy(), False
+        elif not isinstance(source, Path):
+            if not hasattr(source, "iloc"):
+                raise UnfoldError(f"events must be paths, or pandas or Polars frames, not {type(source).__name__}")
+            yield (
+                pl.from_pandas(source[list(dict.fromkeys(self._matching(list(source.columns)).values()))]).lazy(),
+                False,
+            )
+        elif source.suffix.lower() in (".parquet", ".pq"):
+            yield pl.scan_parquet(source, glob=False), False
+        elif source.suffix.lower() == ".root":
+            yield from ((frame.lazy(), False) for frame in self._root_frames(source))
+        else:
+            yield self._text_frame(source)
+
+    def _matching(self, header: list[Any]) -> dict[str, Any]:
+        found = labels.positions(self.columns.values(), tuple(str(name).strip() for name in header), "column")
+        return {role: header[i] for role, i in zip(self.columns, found, strict=True)}
+
+    def _text_frame(self, path: Path) -> tuple[pl.LazyFrame, bool]:
+        rows, separator = grid.read_grid(path, head=True)
+        if not rows:
+            raise UnfoldError("the file is empty")
+        wanted = list(self.columns.values())
+        header = max(
+            rows[:50],
+            key=lambda row: (sum(i is not None for i in labels.find(wanted, tuple(row.cells))), len(row.cells)),
+        )
+        names = [name or f"column {i}" for i, name in enumerate(header.cells)]
+        labels.names_of(names, None, "the header")
+        if separator not in ("", " "):
+            schema = dict.fromkeys(names, pl.String)
+            frame = pl.scan_csv(
+                path,
+                separator=separator,
+                has_header=False,
+                skip_lines=header.line,
+                schema=schema,
+                glob=False,
+                raise_if_empty=False,
+            )
+            return frame, separator != ","
+        body = [row for row in grid.read_grid(path).rows if row.line > header.line]
+        if uneven := [row.line for row in body if separator == " " and len(row.cells) != len(names)]:
+            raise UnfoldError(f"line {uneven[0]} does not have the header's {len(names)} columns")
+        table = {name: [row.cells[i] if i < len(row.cells) else "" for row in body] for i, name in enumerate(names)}
+        return pl.LazyFrame(table, schema=dict.fromkeys(names, pl.String)), True
+
+    def _root_frames(self, path: Path) -> Iterator[pl.DataFrame]:
+        try:
+            import uproot
+        except ImportError:
+            raise UnfoldError("ROOT files need the optional extra: pip install '.[root]'") from None
+        with uproot.open({path: None}, array_cache=None) as file:
+            trees = file.keys(cycle=False, filter_classname=["TTree", "ROOT::RNTuple"])
+            if self.tree not in trees and (self.tree is not None or len(trees) != 1):
+                raise UnfoldError(f"set tree to one of the file's trees: {labels.listed(trees) or 'it has none'}")
+            tree = file[self.tree or trees[0]]
+            branches = set(self._matching(tree.keys()).values())
+            for arrays in tree.iterate(filter_name=branches.__contains__, library="np", step_size=1_000_000):
+                if any(a.ndim != 1 or (a.dtype == object and not isinstance(a[0], str)) for a in arrays.values()):
+                    raise UnfoldError("each branch must have one value for each event")
+                yield pl.DataFrame(arrays)
+
+    def _by_role(self, frame: pl.LazyFrame, decimal_comma: bool) -> pl.LazyFrame:
+        schema = frame.collect_schema()
+        columns, unreadable, blank = {}, [pl.lit(None, pl.String)], []
+        for role, name in self._matching(schema.names()).items():
+            column, is_text = pl.col(f"\0{role}"), schema[name] == pl.String
+            if role in LABELS:
+                columns[role] = column.fill_nan(None) if schema[name].is_float() else column
+            elif is_text:
+                text = column.str.strip_chars()
+                number = (text.str.replace(",", ".", literal=True) if decimal_comma else text).cast(
+                    pl.Float64, strict=False
+                )
+                columns[role] = number.fill_nan(None)
+                unreadable.append(
+                    pl.when(number.is_null() & ~text.str.to_lowercase().is_in(_MISSING_NUMBERS)).then(text)
+                )
+            else:
+                columns[role] = column.cast(pl.Float64).fill_nan(None)
+            blank.append(column.is_null() if is_text else pl.lit(False))
+        renamed = frame.select(
+            pl.nth(schema.names().index(name)).alias(f"\0{role}")
+            for role, name in self._matching(schema.names()).items()
+        )
+        if len(blank) > 1:
+            renamed = renamed.filter(~pl.all_horizontal(blank))  # empty lines are no events
+        return renamed.select(**columns, unreadable=pl.coalesce(unreadable))
+
+    def label(self, role: str, value: Any) -> str | None:
+        """A label as text, the same for 1, 1.0 and " 1"; None if it is missing."""
+        text = "" if value is None else labels.spelling(value).strip()
+        if text.casefold() == self.columns[role].casefold() and not isinstance(value, bool):
+            raise UnfoldError(f"the header {text!r} appears again, so the file holds two tables; keep one in each file")
+        whole, _, decimals = text.partition(".")
+        return (whole if whole.lstrip("-").isdigit() and decimals and not decimals.strip("0") else text) or None
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    with about(name):
+        try:
+            yield
+        except UnfoldError:
+            raise
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, ValueError, TypeError) as error:
+            raise UnfoldError(f"cannot be read as a table of events: {str(error).strip().splitlines()[0]}") from None
+
+
+def _refuse_unreadable(column: pl.Series) -> None:
+    if len(found := column.drop_nulls()):
+        raise UnfoldError(f"{found[0]!r} is not a number")
+
+
+@dataclass
+class Tally:
+    """Summed weights and squares by (energy bin, true class, outcome), and the rows left out, by reason."""
+
+    sums: dict[tuple[int, Any, Any], Array] = field(default_factory=dict)
+    used: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+
+    def names(self, axis: int) -> list[Any]:
+        return list(labels.in_order({key[axis] for key in self.sums}))
+
+    def table(self, energy_bin: int) -> tuple[Array, Array, list[Any], list[Any]]:
+        """The arguments of `Response.from_table`."""
+        true, predicted = ({name: i for i, name in enumerate(self.names(axis))} for axis in (1, 2))
+        checks.size(len(predicted), len(true))
+        table = np.zeros((2, len(predicted), len(true)))
+        for (where, b, a), sums in self.sums.items():
+            if where == energy_bin:
+                table[:, predicted[a], true[b]] = sums
+        return table[0], table[1], list(predicted), list(true)
+
+    def remarks(self, what: str) -> list[str]:
+        """Sentences on rows left out, and on labels that look like one another."""
+        remarks = [f"{what}: {count:,} rows left out ({reason})." for reason, count in self.skipped.items()]
+        for axis in (1, 2):
+            folded = Counter(str(name).casefold() for name in self.names(axis))
+            if alike := [name for name in self.names(axis) if folded[str(name).casefold()] > 1]:
+                remarks.append(f"{what}: {labels.listed(alike)} differ only in case, and are kept apart.")
+        return remarks
+
+
+def _bin_of(column: pl.Expr, edges: Sequence[float]) -> pl.Expr:
+    """The number of edges at or below each value."""
+    return pl.sum_horizontal([(column >= edge).cast(pl.Int16) for edge in edges] or [0], ignore_nulls=False)
+
+
+def tally(events: Events, energy_edges: Sequence[float] | None = None, score_edges: Sequence[float] = ()) -> Tally:
+    """Count events by bin, class and outcome. Scores become the number of their bin."""
+    roles, result = events.columns, Tally()
+    rows = pl.col("count") if "count" in roles else pl.lit(1.0)
+    weight = pl.col("weight") if "weight" in roles else pl.lit(1.0)
+    keys = {role: pl.col(role) for role in LABELS if role in roles}
+    if "score" in roles:
+        keys["score"] = _bin_of(pl.col("score"), score_edges)
+    if energy_edges is not None:
+        keys["energy"] = _bin_of(pl.col("energy"), energy_edges) - 1
+    totals = {"rows": pl.len()}
+    if amounts := [role for role in ("weight", "count") if role in roles]:
+        keys["amount"] = pl.when(pl.all_horizontal(pl.col(amounts).is_finite())).then(True)
+        totals |= {"sum": (rows * weight).sum(), "squares": (rows * weight * weight).sum()}
+    if "count" in roles:
+        totals["not_counts"] = ((rows < 0) | (rows != rows.round())).any()
+
+    for name, frame in events.frames():
+        with reading(name):
+            query = frame.group_by("unreadable", **keys).agg(**totals)
+            groups = query.head(_MOST_GROUPS + 1).collect(engine="streaming")
+            _refuse_unreadable(groups["unreadable"])
+            checks.size(*(groups[role].n_unique() - 1 if role in roles else 0 for role in LABELS[::-1]))
+            if len(groups) > _MOST_GROUPS:
+                raise UnfoldError(f"over {_MOST_GROUPS:,} combinations of bin, class and outcome")
+            for group in groups.iter_rows(named=True):
+                group |= {role: events.label(role, group[role]) for role in LABELS if role in roles}
+                if missing := [role for role in keys if group[role] is None]:
+                    column = " or ".join(roles[r] for r in (amounts if missing[0] == "amount" else missing[:1]))
+                    result.skipped[f"no {column}"] += group["rows"]
+                elif energy_edges is not None and not 0 <= group["energy"] < len(energy_edges) - 1:
+                    result.skipped["outside the energy bins"] += group["rows"]
+                elif group.get("not_counts"):
+                    raise UnfoldError(f"the column {roles['count']!r} must hold whole numbers, none negative")
+                else:
+                    key = group.get("energy", 0), group.get("true"), group.get("score", group.get("predicted"))
+                    sums = np.array([group.get("sum", group["rows"]), group.get("squares", group["rows"])], float)
+                    result.sums[key] = result.sums.get(key, 0) + sums
+                    result.used += group["rows"]
+    if not result.used:
+        raise UnfoldError(
+            f"{labels.listed(map(str, events.sources)) if isinstance(events.sources[0], Path) else 'events'}: no usable events. {' '.join(result.remarks('Of the table'))}"
+        )
+    return result
+
+
+def load(events: Events, most: int | None = None) -> tuple[pl.DataFrame, int]:
+    """The complete rows in memory, thinned at random to about `most`, and the number that were incomplete."""
+    total = 0
+    for name, frame in events.frames() if most else ():
+        with reading(name):
+            total += frame.select(pl.len()).collect(engine="streaming").item()
+    parts, names = [], [role for role in LABELS if role in events.columns]
+    for name, frame in events.frames():
+        with reading(name):
+            if most and total > most:  # the golden ratio spreads the rows kept, whatever pattern the file has
+                frame = (
+                    frame.with_row_index("row")
+                    .filter((pl.col("row") * 0.6180339887498949) % 1 < most / total)
+                    .drop("row")
+                )
+            part = frame.collect(engine="streaming")
+            _refuse_unreadable(part["unreadable"])
+            for role in names:
+                found = part[role].drop_nulls().unique()
+                checks.size(0, len(found))
+                text = [events.label(role, value) for value in found]
+                part = part.with_columns(pl.col(role).replace_strict(found, text, default=None, return_dtype=pl.String))
+            parts.append(part.drop("unreadable"))
+    whole = pl.concat(parts) if parts else pl.DataFrame()
+    return whole.drop_nulls(), len(whole) - len(whole.drop_nulls())

@@ -1,0 +1,18 @@
+"""Plots of results. One-panel plots take `ax=` and return the axes; the others return a figure."""
+
+from .composition import plot_comparison, plot_pairs, plot_response
+from .limits import plot_cut, plot_limit, plot_roc
+from .validation import plot_calibration, plot_coverage, plot_determinant_scan, plot_eq7_scan
+
+__all__ = [
+    "plot_calibration",
+    "plot_comparison",
+    "plot_coverage",
+    "plot_cut",
+    "plot_determinant_scan",
+    "plot_eq7_scan",
+    "plot_limit",
+    "plot_pairs",
+    "plot_response",
+    "plot_roc",
+]
