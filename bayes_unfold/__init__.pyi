@@ -1,5 +1,5 @@
 from . import plots as plots
-from .analysis.run import AnalysisResult as AnalysisResult
+from .analysis.result import AnalysisResult as AnalysisResult
 from .analysis.run import run_analysis as run_analysis
 from .closed_forms import Estimate as Estimate
 from .closed_forms import Fit as Fit

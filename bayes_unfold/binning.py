@@ -38,8 +38,11 @@ class ScoreBins:
     columns: int = 1
 
     @classmethod
-    def choose(cls, scores: Array, classes: Array, weights: Array | None, bins: Any) -> Self:
-        """Bins for test events of the given class codes. `bins` is None, a number of bins, or the inner edges."""
+    def choose(cls, scores: Array, classes: Array, weights: Array | None, bins: Any, parts: int = 1) -> Self:
+        """Bins for test events of the given class codes. `bins` is None, a number of bins, or the inner edges.
+
+        Automatic bins are made coarse enough for each of `parts` equal shares of the events.
+        """
         columns = 1 if scores.ndim == 1 else scores.shape[1]
         if bins is not None and not np.isscalar(bins):
             edges = checks.numbers_of(bins, "bins", ndim=1)
@@ -50,14 +53,14 @@ class ScoreBins:
         weights = weights / np.bincount(classes, weights)[classes]  # every class has an equal say
         present = len(np.unique(classes))
         if bins is None:
-            effective = weights.sum() ** 2 / (weights**2).sum()
+            effective = weights.sum() ** 2 / (weights**2).sum() / parts
             bins = max(present, min(effective // EVENTS_PER_BIN, round(effective ** (1 / 3)), 10 * present))
         bins = checks.whole(bins, "bins", 2, checks.MAX_OUTCOMES)
         group, value = _project(scores)
         groups = 1 if columns <= 2 else columns
         shares = np.bincount(group, weights, groups) / weights.sum()
-        parts = [(group == g, max(1, round(bins * share))) for g, share in enumerate(shares)]
-        return cls(tuple(_equal_shares(value[inside], weights[inside], count) for inside, count in parts), columns)
+        cuts = [(group == g, max(1, round(bins * share))) for g, share in enumerate(shares)]
+        return cls(tuple(_equal_shares(value[inside], weights[inside], count) for inside, count in cuts), columns)
 
     @property
     def names(self) -> Names:

@@ -1,5 +1,6 @@
 """Names of classes and outcomes: checking them, and putting labelled numbers in their order."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
@@ -28,7 +29,7 @@ def names_of(given: Iterable[Hashable] | None, length: int | None, what: str) ->
 
 def spelling(name: Any) -> str:
     """The text that identifies a label, the same for 1, 1.0 and "1"."""
-    return str(int(name)) if isinstance(name, float) and name.is_integer() else str(name)
+    return str(int(name)) if isinstance(name, float) and name.is_integer() else unicodedata.normalize("NFC", str(name))
 
 
 def in_order(names: Iterable[Hashable]) -> Names:
@@ -82,6 +83,8 @@ def ordered(values: Any, known: Names, what: str, *, missing: float | None = Non
             )
         return array
     where = positions(names, known, what)
+    if isinstance(values, Counter) and missing == 0:  # a tally may meet one name in several spellings
+        return np.bincount(np.array(where, dtype=int), array, len(known))
     for i, times in Counter(where).items():
         if times > 1:
             raise UnfoldError(f"{what}: {known[i]!r} appears {times} times")

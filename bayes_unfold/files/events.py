@@ -78,7 +78,7 @@ class Events:
         return {role: header[i] for role, i in zip(self.columns, found, strict=True)}
 
     def _text_frame(self, path: Path) -> tuple[pl.LazyFrame, bool]:
-        rows, separator = grid.read_grid(path, head=True)
+        rows, separator, line_end = grid.read_grid(path, head=True)
         if not rows:
             raise UnfoldError("the file is empty")
         wanted = list(self.columns.values())
@@ -93,6 +93,7 @@ class Events:
             frame = pl.scan_csv(
                 path,
                 separator=separator,
+                eol_char=line_end,
                 has_header=False,
                 skip_lines=header.line,
                 schema=schema,
@@ -195,14 +196,24 @@ class Tally:
                 table[:, predicted[a], true[b]] = sums
         return table[0], table[1], list(predicted), list(true)
 
+    def observed(self, energy_bin: int) -> Counter[Any]:
+        sums, _, names, _ = self.table(energy_bin)
+        return Counter({name: int(count) for name, count in zip(names, sums[:, 0], strict=True) if count})
+
+    def classes(self) -> list[Any]:
+        """The true classes, with spellings that differ only in case taken as one."""
+        spellings: dict[str, list[Any]] = {}
+        for name in self.names(1):
+            spellings.setdefault(name.casefold(), []).append(name)
+        for alike in spellings.values():
+            if len(set(alike) & set(self.names(2))) > 1:
+                raise UnfoldError(
+                    f"{labels.listed(alike)} differ only in case; spell them alike if they are one class, or else rename one"
+                )
+        return [alike[-1] for alike in spellings.values()]
+
     def remarks(self, what: str) -> list[str]:
-        """Sentences on rows left out, and on labels that look like one another."""
-        remarks = [f"{what}: {count:,} rows left out ({reason})." for reason, count in self.skipped.items()]
-        for axis in (1, 2):
-            folded = Counter(str(name).casefold() for name in self.names(axis))
-            if alike := [name for name in self.names(axis) if folded[str(name).casefold()] > 1]:
-                remarks.append(f"{what}: {labels.listed(alike)} differ only in case, and are kept apart.")
-        return remarks
+        return [f"{what}: {count:,} rows left out ({reason})." for reason, count in self.skipped.items()]
 
 
 def _bin_of(column: pl.Expr, edges: Sequence[float]) -> pl.Expr:
@@ -239,6 +250,8 @@ def tally(events: Events, energy_edges: Sequence[float] | None = None, score_edg
                 group |= {role: events.label(role, group[role]) for role in LABELS if role in roles}
                 if missing := [role for role in keys if group[role] is None]:
                     column = " or ".join(roles[r] for r in (amounts if missing[0] == "amount" else missing[:1]))
+                    if "count" in roles:  # such a row may stand for any number of events
+                        raise UnfoldError(f"a row of this table of counts has no usable value for {column}")
                     result.skipped[f"no {column}"] += group["rows"]
                 elif energy_edges is not None and not 0 <= group["energy"] < len(energy_edges) - 1:
                     result.skipped["outside the energy bins"] += group["rows"]
@@ -250,9 +263,7 @@ def tally(events: Events, energy_edges: Sequence[float] | None = None, score_edg
                     result.sums[key] = result.sums.get(key, 0) + sums
                     result.used += group["rows"]
     if not result.used:
-        raise UnfoldError(
-            f"{labels.listed(map(str, events.sources)) if isinstance(events.sources[0], Path) else 'events'}: no usable events. {' '.join(result.remarks('Of the table'))}"
-        )
+        raise UnfoldError(" ".join(["there are no usable events.", *result.remarks("Of the table")]))
     return result
 
 

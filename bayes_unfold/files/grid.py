@@ -31,6 +31,7 @@ class Grid(NamedTuple):
 
     rows: list[Row]
     separator: str
+    line_end: str = "\n"
 
 
 def is_text(path: Path) -> bool:
@@ -48,16 +49,20 @@ def read_grid(path: Path, *, head: bool = False) -> Grid:
     if is_text(path):
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(HEAD_CHARACTERS) + file.readline(MAX_BYTES) if head else file.read()
+            line_end = "\r" if file.newlines == "\r" else "\n"
         if "\0" in text:
             raise UnicodeError
         lines = text.split("\n")
         separator = _separator(lines)
         cells = _split(lines, separator)
     else:
-        separator, cells = "", _array_cells(path) if path.suffix.lower() == ".npy" else _sheet_cells(path)
+        separator, line_end = "", "\n"
+        cells = _array_cells(path) if path.suffix.lower() == ".npy" else _sheet_cells(path)
     stripped = (Row(line, [cell.strip() for cell in row]) for line, row in enumerate(cells, 1))
     return Grid(
-        [row for row in stripped if any(row.cells) and not re.fullmatch("(?i)sep=.?", "".join(row.cells))], separator
+        [row for row in stripped if any(row.cells) and not re.fullmatch("(?i)sep=.?", "".join(row.cells))],
+        separator,
+        line_end,
     )
 
 
@@ -148,7 +153,9 @@ def numbers(rows: list[Row], separator: str) -> list[list[float]]:
             if not cell:
                 raise UnfoldError(f"line {line} has an empty cell where a number belongs; write 0 if that is meant")
             if not is_number(cell):
-                raise UnfoldError(f"line {line}: {cell!r} is not a number. Is there more than one table in the file?")
+                raise UnfoldError(
+                    f"line {line}: {cell!r} is not a number. A file holds one table, with names only in its first row and column"
+                )
     rows = [Row(line, [_SPACED.sub("", c).replace("−", "-").rstrip("% \u00a0") for c in cells]) for line, cells in rows]
     decimal = _decimal_mark(rows, separator)
     group = "," if decimal == "." else "."

@@ -11,7 +11,8 @@ from ..checks import Array
 from ..errors import UnfoldError
 from ..response import Response, oriented
 from .grid import Grid, read_grid
-from .layout import Block, find_block, role
+from .headings import role
+from .layout import Block, find_block
 from .safety import PathLike, about
 
 
@@ -29,7 +30,7 @@ def read_response(path: PathLike, rows: str | None = None, test_size: Any = None
     `rows` is needed if a matrix does not declare its orientation. `test_size` marks it as rates: the test events
     per class, as one number, a list, or `math.inf` for exact.
     """
-    return _response(Path(path), rows, test_size)[0]
+    return read_named_response(Path(path), rows, test_size)[0]
 
 
 def read_observed(path: PathLike) -> dict[str, float] | Array:
@@ -41,8 +42,7 @@ def read_weights(path: PathLike, response: Response, rows: str | None = None) ->
     """A matrix of costs or gains, laid out as `response.matrix`. `rows` applies if the file declares nothing."""
     with about(path):
         block = find_block(read_grid(Path(path)), margins=False)
-        by_true = _orientation(block, block.rows or rows) == "true"
-        values, names = (block.values.T, block[2:0:-1]) if by_true else (block.values, block[1:3])
+        values, *names, _ = block.transposed() if _orientation(block, block.rows or rows) == "true" else block
         if values.shape != response.counts.shape:
             raise UnfoldError(f"the weights have shape {values.shape}, but the response {response.counts.shape}")
         for axis, (own, wanted) in enumerate(zip(names, (response.outcomes, response.classes), strict=True)):
@@ -53,7 +53,7 @@ def read_weights(path: PathLike, response: Response, rows: str | None = None) ->
 
 def read_inputs(response: PathLike, observed: PathLike, rows: str | None = None, test_size: Any = None) -> Inputs:
     """Both files, paired by name or, where one has no names, by position."""
-    found, named = _response(Path(response), rows, test_size)
+    found, named = read_named_response(Path(response), rows, test_size)
     counts, remarks = _observed(Path(observed))
     with about(observed):
         return pair(replace(found, warnings=found.warnings + remarks), named, counts)
@@ -94,7 +94,7 @@ def _named_columns(path: Path, needed: set[str]) -> tuple[dict[str, str] | None,
     return None, read_grid(path) if grid.separator else grid
 
 
-def _response(path: Path, rows: str | None, test_size: Any) -> tuple[Response, bool]:
+def read_named_response(path: Path, rows: str | None, test_size: Any) -> tuple[Response, bool]:
     """The response, and whether the file names its classes."""
     if rows is not None:
         checks.choice(rows, "rows", ("predicted", "true"))
@@ -123,7 +123,7 @@ def _from_events(path: Path, columns: dict[str, str]) -> Response:
     from .events import Events, tally
 
     counted = tally(Events([path], _unambiguous(path, columns)))
-    response = Response.from_table(*counted.table(0))
+    response = Response.from_table(*counted.table(0), counted.classes())
     return replace(response, warnings=(*response.warnings, *counted.remarks(path.name)))
 
 
@@ -174,8 +174,7 @@ def _observed(path: Path) -> tuple[dict[str, float] | Array, tuple[str, ...]]:
 
             columns = {k: v for k, v in _unambiguous(path, columns).items() if k != "true"}
             counted = tally(Events([path], columns))
-            sums, _, names, _ = counted.table(0)
-            return dict(zip(names, sums[:, 0].tolist(), strict=True)), tuple(counted.remarks(path.name))
+            return counted.observed(0), tuple(counted.remarks(path.name))
         values, row_names, column_names, _ = find_block(_without_index(grid or read_grid(path)))
         if 1 not in values.shape:
             raise UnfoldError(f"observed counts are one row or one column, not {values.shape[0]} by {values.shape[1]}")

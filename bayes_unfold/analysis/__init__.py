@@ -1,0 +1,1 @@
+"""Whole analyses, described by one TOML file."""

@@ -1,0 +1,1 @@
+"""An analysis on disk: report, figures, tables and draws."""
