@@ -303,5 +303,4 @@ def unfold(
     prior, pseudo_counts = priors.for_composition(response, prior, response_prior)
     seed = checks.seed_number(seed)
     draws, diagnostics = sample(Target.of(response.cells, counts, prior, pseudo_counts), seed, engine, min_ess)
-    assert draws.response is not None
     return Posterior(response, counts, draws.fractions, draws.response, prior, pseudo_counts, diagnostics, seed)

@@ -12,7 +12,6 @@ import numpy as np
 
 from .. import counting, labels
 from ..binning import ScoreBins
-from ..checks import Names
 from ..errors import UnfoldError
 from ..files import events, matrices
 from ..files.safety import about
@@ -105,7 +104,7 @@ def _score_bins(analysis: schema.Analysis, table: events.Events) -> ScoreBins:
     """One rule for all energy bins and models, from the first response."""
     score = analysis.score or schema.Score()
     if score.cut is not None or score.edges:
-        return ScoreBins((np.array(score.edges or [score.cut], dtype=float),))
+        return ScoreBins((np.array(score.edges if score.cut is None else [score.cut], dtype=float),))
     sample, _ = events.load(table, _SAMPLE_FOR_BINS)
     if analysis.energy:
         sample = sample.filter(sample["energy"].is_between(analysis.energy.edges[0], analysis.energy.edges[-1]))
@@ -118,7 +117,7 @@ def _score_bins(analysis: schema.Analysis, table: events.Events) -> ScoreBins:
     return ScoreBins.choose(sample["score"].to_numpy(), codes, weights, score.bins, parts=analysis.bins)
 
 
-def _from_tally(counted: events.Tally, where: int, classes: Names, outcomes: Any, rule: ScoreBins | None) -> Response:
+def _from_tally(counted: events.Tally, where: int, classes: Any, outcomes: Any, rule: ScoreBins | None) -> Response:
     return replace(Response.from_table(*counted.table(where), classes, outcomes), bins=rule)
 
 

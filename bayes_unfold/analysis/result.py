@@ -18,7 +18,7 @@ FORMAT_VERSION = 1
 
 
 class Row(NamedTuple):
-    """One quantity in one bin. The statistics are one model's; `models_low` to `models_high` spans all models' means."""
+    """One quantity in one bin. The statistics are one model's; the last two fields span all models' means."""
 
     bin: str
     model: str
@@ -61,7 +61,7 @@ class AnalysisResult(Result):
     def _rows(self, central: bool, masses: bool) -> list[Row]:
         level, rows = self.analysis.level, []
         for models in self.bins:
-            here = []
+            here: list[tuple[Any, ...]] = []
             for found in models:
                 if masses and (mass := found.mean_log_mass):
                     here.append((found.bin, found.model, mass.name, mass.mean, mass.sd, *mass.interval(level), True))
@@ -127,6 +127,7 @@ class AnalysisResult(Result):
                 tables[name] = (
                     Table(title, Row._fields, found) if full_precision else self._composition_table(title, found)
                 )
+        body: list[list[Any]]
         if fits := [(f, f.posterior.fit) for models in self.bins for f in models if f.posterior]:
             body = [
                 [f.bin, f.model, fit.degrees_of_freedom, "not testable" if fit.p_value is None else fit.p_value]
@@ -161,9 +162,8 @@ class AnalysisResult(Result):
     def notes(self) -> list[str]:
         energy, notes = self.analysis.energy, []
         if energy:
-            notes.append(
-                f"Bins are in {f'log10(E/{energy.unit})' if energy.log10 else f'E/{energy.unit}'}; each holds its lower edge."
-            )
+            scale = f"log10(E/{energy.unit})" if energy.log10 else f"E/{energy.unit}"
+            notes.append(f"Bins are in {scale}; each holds its lower edge.")
         if self.analysis.limit and self.fluxes:
             notes.append(convention(self.analysis.limit, energy is not None))
         elif energy:

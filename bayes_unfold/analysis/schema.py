@@ -174,7 +174,7 @@ class Analysis(Section):
                 raise ValueError(f"{key}.energy and the [energy] section need each other")
             if source.file is not None and len(source.file) != self.bins:
                 raise ValueError(f"{key}.file needs one file for each of the {self.bins} energy bins")
-        per_bin = {"limit.exposure": self.limit and self.limit.exposure}
+        per_bin = {"limit.exposure": self.limit.exposure if self.limit else None}
         if self.selection:
             per_bin |= {"selection.efficiency": self.selection.efficiency, "selection.error": self.selection.error}
         for key, values in per_bin.items():

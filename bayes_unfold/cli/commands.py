@@ -104,7 +104,8 @@ def validate(options: Namespace) -> None:
 
 
 def metrics(options: Namespace) -> None:
-    seed, notes, extras = options.seed or 0, [], {}
+    seed, extras = options.seed or 0, {}
+    notes: list[str] = []
     if options.observed:
         response, observed, notes = _inputs(options)
         composition = bu.unfold(response, observed, seed=seed)

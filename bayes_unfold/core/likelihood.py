@@ -35,7 +35,7 @@ def climb(shape: Array, weight: Array, observed: Array, barrier: Array, start: A
         # Where a class presses on zero, its gradient sets the curvature: one step then lands on the barrier.
         hessian = root.T @ root + np.diag(np.maximum(barrier / scales, gradient) / scales)
         step = _newton_step(hessian, bend, slope)
-        gain = -slope @ step
+        gain = float(-slope @ step)
         if converged := gain < 1e-9 + 1e-13 * abs(value):
             break
         for length in 0.5 ** np.arange(40):

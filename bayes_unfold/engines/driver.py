@@ -20,11 +20,13 @@ MAX_BYTES = 1e9
 
 _PYMC_FALLBACK_CELLS = 200
 _EFFORTS = (1, 8, 64)
+_PRECISION_BUDGET = 100
 
 
 class Sampler(Protocol):
     name: str
     chains: int
+    draws_per_ess: float
     sweep_budget: int
     """Sweeps per chain that it may spend on each 1,000 effective draws."""
 
@@ -90,41 +92,41 @@ def sample(
 def _converge(
     sampler: Sampler, min_ess: float, room: int, shortfall: Callable[[Array], float]
 ) -> tuple[Draws, Diagnostics]:
-    """Extend the chains as the diagnostics ask. Where they mix poorly, warm up again and thin harder."""
-    from ..core.convergence import diagnose
-
-    first = min(2 * math.ceil(1.25 * min_ess / sampler.chains), room)
+    """Extend the chains as the diagnostics ask. Where they mix very poorly, start again with a longer warm-up."""
+    first = min(2 * math.ceil(sampler.draws_per_ess * min_ess / sampler.chains / 2), room)
     budget = sampler.sweep_budget * max(1, min_ess / 1000)
+    efforts = [effort for effort in _EFFORTS if effort == 1 or 4 * first * effort <= budget]
     with progress.bar("Sampling", None, "draws") as advance:
-        for effort in _EFFORTS:
+        for effort in efforts:
             sampler.warm_up(effort)
-            thin, draws = effort, sampler.draw(first, effort)
-            spent = first * thin
-            while np.isfinite(draws.fractions).all():
-                length = draws.fractions.shape[1]
-                report = Diagnostics(sampler.name, *diagnose(draws.fractions), sampler.chains, length)
+            allowed = budget if effort == efforts[-1] else 16 * first * effort
+            thin, spent, draws = effort, first * effort, sampler.draw(first, effort)
+            while True:
+                report = _diagnose(sampler, draws)
                 need = max(min_ess / max(report.least_ess, 1), (report.r_hat.max() - 1) / (R_HAT - 1))
                 if sound := need < 1:
                     need = shortfall(draws.fractions)
                     if need <= 1:
                         return draws, report
-                more = 2 * math.ceil(length * min(1.2 * need - 1, 30 if sound else 3) / 2)
-                hopeless = not sound and length * need > 40 * first and effort < _EFFORTS[-1] and spent > first * effort
-                if hopeless or spent + more * thin > budget * (20 if sound else 1):
-                    break
-                while length + more > (room if sound else min(room, 8 * first)):
-                    draws = Draws(*(part if part is None else part[:, 1::2] for part in draws))  # type: ignore[arg-type]
-                    length, more, thin = length // 2, math.ceil(more / 2), 2 * thin
-                extra = sampler.draw(more, thin)
-                draws = Draws(*(a if a is None else np.hstack([a, b]) for a, b in zip(draws, extra, strict=True)))  # type: ignore[arg-type]
+                more = 2 * math.ceil(report.draws * min(1.2 * need - 1, 30 if sound else 3) / 2)
                 spent += more * thin
+                if spent > (_PRECISION_BUDGET * sampler.sweep_budget if sound else allowed):
+                    break
+                while draws.fractions.shape[1] + more > (room if sound else min(room, 8 * first)):
+                    draws, more, thin = draws.thinned(), math.ceil(more / 2), 2 * thin
+                draws = draws.followed_by(sampler.draw(more, thin))
                 advance(more * thin * sampler.chains)
-            else:
-                raise ConvergenceError(f"the {sampler.name} engine met numbers beyond floating point; raise the priors")
-            if sound or first * effort * 8 > budget:
-                break
-    goal = "the precision asked for" if sound else f"R-hat < {R_HAT} and effective sample size ≥ {min_ess:,.0f}"
+            if sound:
+                raise ConvergenceError(f"the precision asked for would take too long ({report}); ask for less")
     raise ConvergenceError(
-        f"sampling did not reach {goal} ({report}). The usual causes are data that the response cannot describe "
-        "(see fit), classes that it barely separates, and priors very close to 0"
+        f"sampling did not converge ({report}; needed are {R_HAT} and {min_ess:,.0f}). The usual causes are data that "
+        "the response cannot describe (see fit), classes that it barely separates, and priors very close to 0"
     )
+
+
+def _diagnose(sampler: Sampler, draws: Draws) -> Diagnostics:
+    from ..core.convergence import diagnose
+
+    if not np.isfinite(draws.fractions).all():
+        raise ConvergenceError(f"the {sampler.name} engine met numbers beyond floating point; raise the priors")
+    return Diagnostics(sampler.name, *diagnose(draws.fractions), sampler.chains, draws.fractions.shape[1])

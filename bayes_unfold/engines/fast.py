@@ -15,6 +15,7 @@ _CELLS_PER_CALL = 300_000
 class FastSampler:
     name = "fast"
     chains = 4
+    draws_per_ess = 2.5
 
     def __init__(self, target: Target, seed: int, keep_response: bool, threads: Executor | None) -> None:
         self.target, self.keep_response = target, keep_response
@@ -55,7 +56,7 @@ class FastSampler:
                 moves.advance(self.rngs[i], self.target, self.knee, self.factor, self.states[i], thin, *outputs)
 
             list(self.map(advance, range(self.chains)))
-        return Draws(fractions, response if keep_response else None)
+        return Draws(fractions, response)
 
     def _reshape(self, trace: Array) -> None:
         """Take the metric halfway between the draws' covariance and the inverse of the gradients' covariance.

@@ -97,6 +97,7 @@ def _compiled(outcomes: int, classes: int) -> Any:
 class NutsSampler:
     name = "pymc"
     chains = 4
+    draws_per_ess = 4.0
 
     def __init__(self, target: Target, seed: int, keep_response: bool) -> None:
         self.model = _compiled(*target.shape.shape).with_data(**_constants(target))
@@ -130,4 +131,4 @@ class NutsSampler:
                     "that the response cannot describe (see fit) and priors very close to 0"
                 )
         fractions, response = (trace["posterior"][name].values[:, ::thin] for name in ("fractions", "response"))
-        return Draws(fractions, response.astype(np.float32) if self.keep_response else None)
+        return Draws(fractions, response[:, : None if self.keep_response else 0].astype(np.float32))

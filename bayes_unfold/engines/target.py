@@ -66,7 +66,14 @@ class Sketch(NamedTuple):
 
 
 class Draws(NamedTuple):
-    """Fractions (chain, draw, class) and, if kept, Q (chain, draw, outcome, class)."""
+    """Fractions (chain, draw, class) and Q (chain, draw, outcome, class), which has no draws unless it was kept."""
 
     fractions: Array
-    response: Array | None
+    response: Array
+
+    def thinned(self) -> "Draws":
+        """Every other draw."""
+        return Draws(self.fractions[:, 1::2], self.response[:, 1::2])
+
+    def followed_by(self, later: "Draws") -> "Draws":
+        return Draws(np.hstack([self.fractions, later.fractions]), np.hstack([self.response, later.response]))

@@ -208,7 +208,8 @@ class Tally:
         for alike in spellings.values():
             if len(set(alike) & set(self.names(2))) > 1:
                 raise UnfoldError(
-                    f"{labels.listed(alike)} differ only in case; spell them alike if they are one class, or else rename one"
+                    f"{labels.listed(alike)} differ only in case; spell them alike if they are one class, "
+                    "or else rename one"
                 )
         return [alike[-1] for alike in spellings.values()]
 
@@ -240,7 +241,7 @@ def tally(events: Events, energy_edges: Sequence[float] | None = None, score_edg
 
     for name, frame in events.frames():
         with reading(name):
-            query = frame.group_by("unreadable", **keys).agg(**totals)
+            query = frame.group_by("unreadable", *(key.alias(role) for role, key in keys.items())).agg(**totals)
             groups = query.head(_MOST_GROUPS + 1).collect(engine="streaming")
             _refuse_unreadable(groups["unreadable"])
             checks.size(*(groups[role].n_unique() - 1 if role in roles else 0 for role in LABELS[::-1]))

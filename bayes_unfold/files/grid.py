@@ -4,6 +4,7 @@ import csv
 import re
 import shlex
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -118,11 +119,10 @@ def _number_text(value: float) -> str:
 
 
 def _sheet_cells(path: Path) -> list[list[str]]:
-    from contextlib import closing
-
     import openpyxl
 
-    sheets, budget = {}, MAX_CELLS
+    sheets: dict[str, list[list[str]]] = {}
+    budget = MAX_CELLS
     try:
         with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
             for sheet in book.worksheets:
@@ -139,7 +139,7 @@ def _sheet_cells(path: Path) -> list[list[str]]:
     tables = {name: rows for name, rows in sheets.items() if sum(sum(map(bool, row)) > 1 for row in rows) > 1}
     if len(tables) > 1:
         raise UnfoldError(f"there are tables on {len(tables)} sheets ({', '.join(tables)}); keep one in each file")
-    return next(iter(tables.values()), None) or max(sheets.values(), key=len, default=[])
+    return max((tables or sheets).values(), key=len, default=[])
 
 
 def is_number(cell: str) -> bool:
@@ -154,7 +154,8 @@ def numbers(rows: list[Row], separator: str) -> list[list[float]]:
                 raise UnfoldError(f"line {line} has an empty cell where a number belongs; write 0 if that is meant")
             if not is_number(cell):
                 raise UnfoldError(
-                    f"line {line}: {cell!r} is not a number. A file holds one table, with names only in its first row and column"
+                    f"line {line}: {cell!r} is not a number. "
+                    "A file holds one table, with names only in its first row and column"
                 )
     rows = [Row(line, [_SPACED.sub("", c).replace("−", "-").rstrip("% \u00a0") for c in cells]) for line, cells in rows]
     decimal = _decimal_mark(rows, separator)
@@ -188,5 +189,6 @@ def _decimal_mark(rows: list[Row], separator: str) -> str:
     if (mark == "," and separator == ",") or (mark == "." and separator != ";" and len(marked) == len(cells) > 3):
         return "."
     raise UnfoldError(
-        f"line {line}: {cell!r} could be {cell.replace(mark, '')} or a decimal; write numbers without thousands separators"
+        f"line {line}: {cell!r} could be {cell.replace(mark, '')} or a decimal; "
+        "write numbers without thousands separators"
     )

@@ -1,5 +1,6 @@
 """Response and observed files."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -33,7 +34,7 @@ def read_response(path: PathLike, rows: str | None = None, test_size: Any = None
     return read_named_response(Path(path), rows, test_size)[0]
 
 
-def read_observed(path: PathLike) -> dict[str, float] | Array:
+def read_observed(path: PathLike) -> Mapping[str, float] | Array:
     """Counts by outcome, or in order if the file has no names. A `predicted` column is counted."""
     return _observed(Path(path))[0]
 
@@ -164,7 +165,7 @@ def _from_block(block: Block, rows: str, test_size: Any) -> Response:
     return response
 
 
-def _observed(path: Path) -> tuple[dict[str, float] | Array, tuple[str, ...]]:
+def _observed(path: Path) -> tuple[Mapping[str, float] | Array, tuple[str, ...]]:
     with about(path):
         columns, grid = _named_columns(path, {"predicted"})
         if columns and "weight" in columns:
@@ -187,17 +188,8 @@ def _observed(path: Path) -> tuple[dict[str, float] | Array, tuple[str, ...]]:
 
 def _without_index(grid: Grid) -> Grid:
     """Drop the row numbers that pandas and R write before the names."""
-    for i, (_, cells) in enumerate(grid.rows[:50]):
-        if (
-            len(cells) == 3
-            and not cells[0]
-            and cells[1]
-            and role(cells[2]) == "count"
-            and not grid.rows[-1].cells[1:2] == [""]
-        ):
-            body = grid.rows[i + 1 :]
-            if len(body) > 1 and [row.cells[0] for row in body] in (
-                [str(n + s) for n in range(len(body))] for s in (0, 1)
-            ):
-                return grid._replace(rows=[row._replace(cells=row.cells[1:]) for row in grid.rows[i:]])
+    header, *body = [row.cells for row in grid.rows] or [[]]
+    numbered = [cells[0] for cells in body] in ([str(n + first) for n in range(len(body))] for first in (0, 1))
+    if numbered and len(header) == 3 and not header[0] and role(header[2]) == "count":
+        return grid._replace(rows=[row._replace(cells=row.cells[1:]) for row in grid.rows])
     return grid

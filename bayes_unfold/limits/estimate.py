@@ -62,11 +62,16 @@ def estimate_of(question: Question, true_background: float | None = None) -> Rar
         )
     background = cut.events if true_background is None else true_background
     return RareEstimate(
-        question.name,
-        *map(float, (cut.candidates, cut.leak.value * background, cut.leak.value, cut.efficiency.value)),
-        *map(float, (count, eq7, budget.total)),  # type: ignore[call-arg]
-        {part: float(error) for part, error in budget._asdict().items()},
-        tuple(warnings),
+        signal=question.name,
+        candidates=float(cut.candidates),
+        expected_background=float(cut.leak.value * background),
+        false_positive_rate=float(cut.leak.value),
+        efficiency=float(cut.efficiency.value),
+        count=float(count),
+        background_error=float(eq7),
+        error=float(budget.total),
+        budget={part: float(error) for part, error in budget._asdict().items()},
+        warnings=tuple(warnings),
     )
 
 

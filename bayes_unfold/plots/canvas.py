@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
@@ -42,7 +41,7 @@ def file_axes() -> Axes:
 
 
 def name_ticks(axis: Any, names: Sequence[Any]) -> None:
-    shown = np.arange(0, len(names), 1 + len(names) // 31)
+    shown = range(0, len(names), 1 + len(names) // 31)
     crowded = axis.axis_name == "x" and sum(len(str(names[i])) + 2 for i in shown) > 60
     axis.set_ticks(shown, [literal(names[i]) for i in shown], **({"rotation": 45, "ha": "right"} if crowded else {}))
 

@@ -103,7 +103,8 @@ def _flux(result: AnalysisResult) -> Axes:
         ylabel=f"flux [1/({literal(limit.exposure_unit)})]",
     )
     ax.set_title(
-        f"{percent(result.analysis.level)} upper limits on {literal(limit.signal)}, spectral index {limit.spectral_index:g}"
+        f"{percent(result.analysis.level)} upper limits on {literal(limit.signal)}, "
+        f"spectral index {limit.spectral_index:g}"
     )
     ax.legend(frameon=False)
     return ax

@@ -13,10 +13,12 @@ from ..display import Table, printable
 from ..plots import plot_comparison, plot_response
 from ..plots.canvas import file_axes
 
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem; color: #1c1c1c }
 h2 { border-bottom: 1px solid #bbb; margin-top: 2.5rem } nav a { margin-right: 1rem }
-table { border-collapse: collapse; margin: 1rem 0; font-variant-numeric: tabular-nums; display: block; overflow-x: auto }
+table { border-collapse: collapse; margin: 1rem 0; font-variant-numeric: tabular-nums;
+  display: block; overflow-x: auto }
 caption { text-align: left; font-weight: 600; white-space: nowrap }
 th, td { padding: .15rem .7rem; text-align: left; white-space: nowrap }
 thead { border-bottom: 1px solid #888 } tbody tr:nth-child(even) { background: #f4f4f4 }
@@ -104,7 +106,7 @@ def render(result: AnalysisResult, figures: Mapping[str, bytes]) -> str:
         [
             '<!doctype html><html lang="en"><head><meta charset="utf-8">',
             '<meta name="viewport" content="width=device-width, initial-scale=1">',
-            """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">""",
+            f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
             f"{_text('title', result.analysis.title)}<style>{_STYLE}</style></head><body>",
             _text("h1", result.analysis.title),
             _text("p", " ".join(result.analysis.description.split())),

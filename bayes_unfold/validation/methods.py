@@ -22,7 +22,7 @@ from ..limits.search import interval_of
 from .toys import Toys, World
 
 type Report = dict[str, Array]
-"""Some of: `estimate` and `error`; `low` and `high` at the study's level; the truth's posterior `rank`; `presence_p`."""
+"""Some of: `estimate`, `error`, `low` and `high` (at the study's level), the truth's posterior `rank`, `presence_p`."""
 
 TOY_ESS = 400
 """A toy's posterior needs fewer draws than a published one: its noise averages out over toys."""

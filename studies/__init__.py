@@ -1,0 +1,1 @@
+"""Long statistical studies, each a command of its own."""
