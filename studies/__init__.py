@@ -1,1 +1,1 @@
-"""Long statistical studies, each a command of its own."""
+"""Long checks of the statistics, each run as `python -m studies.NAME`. docs/coverage.md has the results."""

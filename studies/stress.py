@@ -5,6 +5,7 @@ python -m studies.stress [--problems 2000] [--against-pymc 40]
 
 import argparse
 import json
+import re
 import time
 import warnings
 from collections import Counter
@@ -43,7 +44,7 @@ def attempt(seed, engine="fast"):
         try:
             result = bu.compare(response, observed, engine, seed=seed)
             json.dumps(result.to_dict(), allow_nan=False)
-            assert "nan" not in repr(result)
+            assert not re.search(r"\bnan\b", repr(result))
             posterior = result.posterior
             assert np.isfinite([posterior.mean, posterior.sd, *posterior.interval(), posterior.presence_p]).all()
             assert posterior.diagnostics.r_hat.max() < 1.01 and posterior.diagnostics.least_ess >= 1000

@@ -18,12 +18,19 @@ from ..files.safety import refuse_overwriting
 JSON_FORMAT = 1
 
 
-def _check_outputs(outputs: Iterable[str | None], inputs: list[Any]) -> None:
+def _check_output(output: str, inputs: list[Any]) -> None:
     """Before any work, so that a slip in a file name does not cost the result."""
-    for output in filter(None, outputs):
-        refuse_overwriting(output, inputs)
-        if Path(output).is_dir() or not Path(output).resolve().parent.is_dir():
-            raise UnfoldError(f"cannot write {output}: it must name a file in a folder that exists")
+    refuse_overwriting(output, inputs)
+    if Path(output).is_dir() or not Path(output).resolve().parent.is_dir():
+        raise UnfoldError(f"cannot write {output}: it must name a file in a folder that exists")
+
+
+def _check_plot(options: Namespace, inputs: list[Any]) -> None:
+    if options.plot:
+        from ..plots.canvas import file_format
+
+        _check_output(options.plot, inputs)
+        file_format(options.plot)
 
 
 def _save_plot(options: Namespace, result: Result, *plots: str) -> None:
@@ -61,7 +68,9 @@ def _picked(options: Namespace, names: str) -> dict[str, Any]:
 
 
 def unfold(options: Namespace) -> None:
-    _check_outputs([options.plot, options.save], [options.response, options.observed])
+    _check_plot(options, [options.response, options.observed])
+    if options.save:
+        _check_output(options.save, [options.response, options.observed])
     response, observed, notes = _inputs(options)
     settings = _picked(options, "engine prior response_prior seed level min_ess")
     comparison = bu.compare(response, observed, kind=options.interval, **settings)
@@ -72,7 +81,7 @@ def unfold(options: Namespace) -> None:
 
 
 def limit(options: Namespace) -> None:
-    _check_outputs([options.plot], [options.response, options.observed])
+    _check_plot(options, [options.response, options.observed])
     if options.exposure is None and (options.exposure_uncertainty or options.exposure_includes_efficiency):
         raise UnfoldError("the other exposure options need --exposure")
     response, observed, notes = _inputs(options)
@@ -89,7 +98,7 @@ def limit(options: Namespace) -> None:
 
 
 def validate(options: Namespace) -> None:
-    _check_outputs([options.plot], [options.response])
+    _check_plot(options, [options.response])
     found = bu.validate(
         bu.read_response(options.response, options.rows, options.test_size),
         n_events=options.events,
@@ -133,7 +142,7 @@ def cut(options: Namespace) -> None:
     from ..files import events
 
     paths = events.expand(options.files)
-    _check_outputs([options.plot], paths)
+    _check_plot(options, paths)
     if (options.costs or options.gains) and options.objective != "cost":
         raise UnfoldError("--costs and --gains need --objective cost")
     columns = {role: name for role, name in _picked(options, "true score weight").items() if name}

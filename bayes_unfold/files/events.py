@@ -14,7 +14,7 @@ import polars as pl
 from .. import checks, labels
 from ..checks import Array
 from ..errors import UnfoldError
-from . import grid
+from . import grid, headings
 from .safety import PathLike, about
 
 LABELS = ("true", "predicted")
@@ -141,7 +141,7 @@ class Events:
                 )
             else:
                 columns[role] = column.cast(pl.Float64).fill_nan(None)
-            blank.append(column.is_null() if is_text else pl.lit(False))
+            blank.append(column.str.strip_chars().fill_null("") == "" if is_text else pl.lit(False))
         renamed = frame.select(
             pl.nth(schema.names().index(name)).alias(f"\0{role}")
             for role, name in self._matching(schema.names()).items()
@@ -222,6 +222,11 @@ def _bin_of(column: pl.Expr, edges: Sequence[float]) -> pl.Expr:
     return pl.sum_horizontal([(column >= edge).cast(pl.Int16) for edge in edges] or [0], ignore_nulls=False)
 
 
+def _is_grand_total(group: dict[str, Any]) -> bool:
+    names = [group[role] for role in LABELS if group.get(role)]
+    return bool(names) and all(map(headings.TOTAL.fullmatch, names))
+
+
 def tally(events: Events, energy_edges: Sequence[float] | None = None, score_edges: Sequence[float] = ()) -> Tally:
     """Count events by bin, class and outcome. Scores become the number of their bin."""
     roles, result = events.columns, Tally()
@@ -249,7 +254,10 @@ def tally(events: Events, energy_edges: Sequence[float] | None = None, score_edg
                 raise UnfoldError(f"over {_MOST_GROUPS:,} combinations of bin, class and outcome")
             for group in groups.iter_rows(named=True):
                 group |= {role: events.label(role, group[role]) for role in LABELS if role in roles}
-                if missing := [role for role in keys if group[role] is None]:
+                if "count" in roles and _is_grand_total(group):
+                    if 2 * group["sum"] != groups["sum"].sum():
+                        raise UnfoldError("the total is not the sum of the other rows; correct it, or rename the class")
+                elif missing := [role for role in keys if group[role] is None]:
                     column = " or ".join(roles[r] for r in (amounts if missing[0] == "amount" else missing[:1]))
                     if "count" in roles:  # such a row may stand for any number of events
                         raise UnfoldError(f"a row of this table of counts has no usable value for {column}")

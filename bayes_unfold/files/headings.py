@@ -13,6 +13,8 @@ _PREFIXED = re.compile(r"(\w+?)[ _:=]+(.+)")
 
 TOTAL = re.compile(r"(?i)((grand|row|column|col) )?(totals?|sum|all|σ|support):?")
 NO_CLASS = re.compile(r"(?i)unknown|other|reject(ed)?|abstain|none|unclassified")
+_OF_COUNTS = re.compile(r"(?i)count|number|freq|event|observ|data|value|entries|total|^n(_.*)?$")
+_OF_NAMES = re.compile(r"(?i)class|outcome|pred|reco|label|name|categor|type|primary|species|element|bin|^$")
 OTHER_AXIS = {"true": "predicted", "predicted": "true"}
 
 
@@ -26,6 +28,11 @@ def declared(corner: str) -> str | None:
     """The rows' axis, from a corner cell such as true\\predicted, or one that names the rows alone."""
     roles = [role(part) for part in re.split(r"[\\/]", corner)]
     return roles[0] if roles in (["true"], ["predicted"], ["true", "predicted"], ["predicted", "true"]) else None
+
+
+def heads_counts(names: str, counts: str) -> bool:
+    """Whether two cells are surely a header, and not an outcome whose count is missing or mistyped."""
+    return bool(_OF_NAMES.search(names) or (_OF_COUNTS.search(counts) and not re.search(r"\d|!", counts)))
 
 
 def without_prefix(names: list[str] | None) -> tuple[str | None, list[str] | None]:

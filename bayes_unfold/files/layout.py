@@ -30,8 +30,9 @@ def find_block(grid: Grid, margins: bool = True) -> Block:
     if not body:
         raise UnfoldError("the table has a header but no numbers")
     labelled = _has_row_names(header, body)
+    if header and labelled and len(header) == 2 and not headings.heads_counts(*header):
+        raise UnfoldError(f"line {rows[0].line}: {header[1]!r} is not a number. If it is a header, write class,count")
     _refuse_second_table(header, body, labelled)
-
     cells = [Row(line, row[labelled:]) for line, row in body]
     no_grand_total = margins and len(cells) > 2 and len(cells[-1].cells) > 2 and not cells[-1].cells[-1]
     if no_grand_total:
@@ -74,15 +75,33 @@ def _table_rows(grid: Grid) -> list[Row]:
     width = max(widths, key=lambda filled: (widths[filled], filled))
     wide = [row for row in numeric if _filled(row) >= min(width, 2)]
     rows = [row for row in grid.rows if wide[0].line <= row.line <= wide[-1].line and not _is_comment(row)]
+    rows += [row for row in grid.rows if _continues(row, rows[-1].line + 1, width)]
     # A title can hold a number too, as in "Run, 7". Then the header comes after it.
     start = next(
         (i for i, row in enumerate(rows[:20]) if _is_heading(row) or _count_numbers(row) >= min(2, width - 1)), 0
     )
     if _is_heading(rows[start]) and start + 1 < len(rows):
         return [_as_header(rows[start], rows[start + 1], grid) or rows[start], *rows[start + 1 :]]
-    above = [row for row in grid.rows if row.line < rows[0].line]
-    header = _as_header(above[-1], max(rows, key=lambda row: _filled(row) == width), grid) if above else None
-    return [header, *rows] if header else rows
+    return [*_lead(grid, rows[0].line, max(rows, key=lambda row: _filled(row) == width)), *rows]
+
+
+def _continues(row: Row, line: int, width: int) -> bool:
+    """Whether a row without numbers, touching the table, is too like one of its rows to pass for a note."""
+    return row.line == line and not _is_comment(row) and 1 < width <= min(len(row.cells), 2 * _filled(row))
+
+
+def _lead(grid: Grid, line: int, typical: Row) -> list[Row]:
+    """What belongs to the table above its first numbers: a header, and a row whose numbers are all unreadable."""
+    above = [row for row in grid.rows if row.line < line][-2:]
+    if not above:
+        return []
+    higher, header = [None, *(_as_header(row, typical, grid) for row in above)][-2:]
+    if header is None:
+        if higher or _continues(above[-1], line - 1, _filled(typical)):
+            return [higher, above[-1]] if higher else above[-1:]
+        return []
+    said = any(headings.declared(cell) or headings.role(cell) for cell in header.cells)
+    return [higher, header] if higher and not said and higher.line == header.line - 1 and _filled(typical) > 1 else [header]
 
 
 def _as_header(row: Row, first: Row, grid: Grid) -> Row | None:

@@ -11,7 +11,7 @@ from .. import checks, labels
 from ..checks import Array
 from ..errors import UnfoldError
 from ..response import Response, oriented
-from .grid import Grid, read_grid
+from .grid import Grid, Row, is_number, read_grid
 from .headings import role
 from .layout import Block, find_block
 from .safety import PathLike, about
@@ -176,7 +176,7 @@ def _observed(path: Path) -> tuple[Mapping[str, float] | Array, tuple[str, ...]]
             columns = {k: v for k, v in _unambiguous(path, columns).items() if k != "true"}
             counted = tally(Events([path], columns))
             return counted.observed(0), tuple(counted.remarks(path.name))
-        values, row_names, column_names, _ = find_block(_without_index(grid or read_grid(path)))
+        values, row_names, column_names, _ = find_block(_names_and_counts(grid or read_grid(path)))
         if 1 not in values.shape:
             raise UnfoldError(f"observed counts are one row or one column, not {values.shape[0]} by {values.shape[1]}")
         if found := row_names if values.shape[1] == 1 else column_names:
@@ -186,10 +186,17 @@ def _observed(path: Path) -> tuple[Mapping[str, float] | Array, tuple[str, ...]]
         return values.ravel(), ()
 
 
-def _without_index(grid: Grid) -> Grid:
-    """Drop the row numbers that pandas and R write before the names."""
-    header, *body = [row.cells for row in grid.rows] or [[]]
-    numbered = [cells[0] for cells in body] in ([str(n + first) for n in range(len(body))] for first in (0, 1))
-    if numbered and len(header) == 3 and not header[0] and role(header[2]) == "count":
-        return grid._replace(rows=[row._replace(cells=row.cells[1:]) for row in grid.rows])
+def _names_and_counts(grid: Grid) -> Grid:
+    """Where a heading marks the counts, keep only them and the names: no row numbers, notes or fractions."""
+    for i, (_, header) in enumerate(grid.rows[:50]):
+        roles, body = [role(cell) for cell in header], grid.rows[i + 1 :]
+        if roles.count("count") != 1 or len(header) < 2 or len(body) < 2 or any(map(is_number, header)):
+            continue
+        counts = roles.index("count")
+        if any(header[counts] in row.cells for row in body):  # N is also nitrogen
+            break
+        names = max(set(range(len(header))) - {counts}, key=lambda j: (roles[j] == "predicted", bool(header[j]), -j))
+        if header[names]:
+            picked = [Row(line, [cells[j] for j in (names, counts) if j < len(cells)]) for line, cells in body]
+            return grid._replace(rows=[Row(grid.rows[i].line, ["", "count"]), *(r for r in picked if any(r.cells))])
     return grid

@@ -127,13 +127,13 @@ def _custom(study: Study, toy: Toys, seed: int, name: str) -> Report:
 def available(study: Study) -> dict[str, Method]:
     """The methods that can serve this study, in the order of the report."""
     response = study.world.response
-    methods = {"raw": Method("Raw counts", _raw, True)} if None not in response.own_outcomes else {}
+    methods = {"raw": Method("Raw counting", _raw, True)} if None not in response.own_outcomes else {}
     methods |= {
         "inverse": Method("Q⁻¹'s error", _inverse, True),
         "inverse-data-only": Method("Q⁻¹'s error without the test set", partial(_inverse, with_test=False), True),
-        "clipped": Method("Clipping, with Q⁻¹'s error,", partial(_inverse, clip=True), True),
+        "clipped": Method("Clipping (with Q⁻¹'s error)", partial(_inverse, clip=True), True),
         "dagostini": Method(f"D'Agostini's error after {study.steps} steps", _dagostini, True),
-        "fit": Method("The fit, with Q⁻¹'s error,", _fit),
+        "fit": Method("The fit (with Q⁻¹'s error)", _fit),
         "posterior": Method("The posterior", _posterior),
     }
     if study.signal is not None:

@@ -1,0 +1,123 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import bayes_unfold as bu
+
+COMMAND = [sys.executable, "-m", "bayes_unfold"]
+
+
+@pytest.fixture
+def files(write):
+    return write("predicted\\true,photon,p\nphoton,800,100\np,200,900\n"), write("photon,3100\np,6900\n", "data.csv")
+
+
+def test_unfold_prints_a_table_and_saves(files, cli, tmp_path):
+    finished = cli("unfold", *files, "--seed", 1, "--plot", tmp_path / "mix.png", "--save", tmp_path / "mix.nc")
+    assert finished.code == 0
+    assert "0.300 ± 0.013" in finished.out
+    assert "photon 1000, p 1000" in finished.out
+    assert (tmp_path / "mix.png").read_bytes().startswith(b"\x89PNG")
+    assert bu.load_posterior(tmp_path / "mix.nc").seed == 1
+
+
+def test_json_has_no_inverse_for_a_singular_response(write, cli):
+    finished = cli("unfold", write("30,30\n70,70\n"), write("300\n700", "n.txt"), "--rows", "predicted", "--json")
+    found = json.loads(finished.out)
+    assert found["inverse"] is None
+    assert found["posterior"]["level"] == 0.95
+    assert found["posterior"]["low"] == [0, 0]
+    assert "singular" in finished.err
+
+
+def test_limit(files, cli, tmp_path):
+    options = "--signal", "photon", "--exposure", 10, "--plot", tmp_path / "limit.pdf"
+    found = json.loads(cli("limit", *files, *options, "--json").out)
+    assert found["limit"]["fraction"] == pytest.approx(0.3 + 1.645 * 0.01277, abs=1e-3)
+    assert found["flux"]["flux"] == pytest.approx(found["limit"]["count"] / 10)
+    assert len(found["limits"]) == 5
+    assert "Eq. 6 + z·Eq. 7" in cli("limit", *files, *options).out
+
+
+def test_validate(files, cli, tmp_path):
+    options = "--composition", "p=7,photon=3", "--events", "1e4", "--toys", 20, "--plot", tmp_path / "coverage.svg"
+    found = json.loads(cli("validate", files[0], *options, "--signal", "photon", "--seed", 1, "--json").out)
+    assert found["composition"] == [0.3, 0.7]
+    assert found["methods"]["raw"]["bias"][0] == pytest.approx(0.01, abs=0.005)
+    assert {"posterior", "eq7", "cls"} <= set(found["verdicts"])
+
+
+def test_metrics_with_gains(files, cli, write):
+    gains = write("true\\predicted,p,photon\nphoton,0,99\np,0,-1\n", "gains.csv")
+    found = json.loads(cli("metrics", files[0], "--positive", "photon", "--gains", gains, "--json").out)
+    assert found["metrics"]["recall"]["value"] == pytest.approx(0.8)
+    assert found["weights"]["total"]["value"] == pytest.approx(800 * 99 - 100)
+
+
+def test_cut(cli, write, tmp_path):
+    rng = np.random.default_rng(1)
+    true = rng.choice(["p", "photon"], 4000)
+    scores = rng.normal(3 * (true == "photon")).round(3)
+    text = "Type;BDT\n" + "".join(f"{t};{s}\n".replace(".", ",") for t, s in zip(true, scores, strict=True)) + "p;\n"
+    options = "--true", "type", "--score", "bdt", "--signal", "photon", "--events", 1e4, "--plot", tmp_path / "cut.png"
+    finished = cli("cut", write(text), *options, "--json")
+    expected = bu.choose_cut(true=true, scores=scores, signal="photon", events=10**4)
+    assert json.loads(finished.out)["threshold"] == expected.threshold
+    assert "1 rows with missing values" in finished.err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--level", "95"], "level must be a probability"),
+        (["--rows", "true"], "contradicts"),
+        (["--plot", "nowhere/mix.png"], "folder that exists"),
+        (["--plot", "mix.doc"], "file type"),
+        (["--save", "data.csv"], "would replace the input"),
+    ],
+)
+def test_an_error_is_one_line_and_changes_no_file(options, message, files, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    finished = cli("unfold", *files, *options)
+    assert (finished.code, finished.out, finished.err.count("\n")) == (2, "", 1)
+    assert message in finished.err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_names_cannot_drive_the_terminal(write, cli):
+    name = "\x1b[31mred"
+    finished = cli("unfold", write(f"true\\predicted,{name},b\n{name},8,2\nb,1,9\n"), write("50,50", "n.csv"))
+    assert "\x1b" not in finished.out + finished.err
+    assert "\\x1b[31mred" in finished.out
+
+
+def test_help_and_import_load_nothing_heavy():
+    code = "import sys, bayes_unfold.cli as c; c.build_parser().format_help(); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"numpy", "scipy", "numba", "pymc", "matplotlib", "pandas"} & set(loaded)
+
+
+def test_slow_work_shows_progress_and_stops_on_ctrl_c(files):
+    import pty
+    import termios
+
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 100))
+    options = ["--composition", "1,1", "--events", "1000", "--toys", "1e6", "--methods", "posterior"]
+    with subprocess.Popen([*COMMAND, "validate", files[0], *options], stderr=terminal, process_group=0) as process:
+        os.close(terminal)
+        shown = b""
+        while b"Toys:" not in shown:
+            shown += os.read(screen, 1000)
+        os.killpg(process.pid, signal.SIGINT)
+        while b"interrupted" not in shown:
+            shown += os.read(screen, 1000)
+        assert process.wait(60) == 130
+    os.close(screen)
+    assert b"Traceback" not in shown

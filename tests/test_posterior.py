@@ -1,0 +1,219 @@
+import arviz as az
+import numpy as np
+import pytest
+import xarray as xr
+from arviz_stats.base import array_stats
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from references import (
+    AXES,
+    SIGMAS,
+    assert_quantiles,
+    binomial_slack,
+    counts,
+    exact,
+    mean_error,
+    two_class_quantiles,
+)
+from scipy import signal, stats
+
+import bayes_unfold as bu
+from bayes_unfold.core.convergence import diagnose
+from bayes_unfold.engines import driver
+from benchmarks.shapes import neighbours, scattered, simulate
+
+TAILS = [0.025, 0.5, 0.975]
+MASSES = counts([[700, 200, 20], [250, 500, 130], [50, 100, 450]], classes=["p", "He", "Fe"]), [4190, 3437, 2373]
+
+
+@pytest.fixture(scope="module")
+def posterior():
+    return bu.unfold(*MASSES, seed=1)
+
+
+def flat(matrix, observed, **options):
+    return bu.unfold(counts(matrix), observed, prior=1, response_prior=1, seed=2, min_ess=20_000, **options)
+
+
+def test_no_separation_is_left_to_the_prior():
+    result = flat([[30, 30], [70, 70]], [300, 700])
+    assert_quantiles(result.draws[..., 0], [0.030, 0.970], [0.025, 0.975])
+    assert result.prior_dominated.all()
+    assert "prior, more than the data" in repr(result)
+
+
+def test_santa_clara():
+    matrix, observed = [[103, 2], [19, 399]], [50, 3280]
+    quantiles = two_class_quantiles(matrix, observed, TAILS, top=0.05)
+    np.testing.assert_allclose(quantiles, [0.0013, 0.0106, 0.0189], atol=1e-4)
+    assert_quantiles(flat(matrix, observed).draws[..., 0], quantiles, TAILS)
+
+
+def test_a_perfect_classifier_gives_the_dirichlet():
+    result = bu.unfold(exact(np.eye(3)), [0, 4, 30], seed=3, min_ess=10_000)
+    for b, n in enumerate([0, 4, 30]):
+        assert_quantiles(result.draws[..., b], stats.beta.ppf(TAILS, n + 1, 36 - n), TAILS)
+    assert (result.realised_counts == [0, 4, 30]).all()
+
+
+def test_a_prior_that_outweighs_the_test_set():
+    matrix, observed, rng = np.array([[2, 0, 1], [0, 0, 0], [0, 1, 2]]), [40, 0, 60], np.random.default_rng(0)
+    f = rng.dirichlet([5] * 3, 400_000)
+    folded = sum(f[:, [b]] * rng.dirichlet(matrix[:, b] + 1 / 6, len(f)) for b in range(3))
+    weights = folded[:, 0] ** 40 * folded[:, 2] ** 60
+    weights /= weights.sum()
+    expected = weights @ f
+    np.testing.assert_allclose(expected, [0.31, 0.35, 0.34], atol=0.01)
+    result = bu.unfold(counts(matrix), observed, "fast", 5, 1 / 6, seed=4, min_ess=10_000)
+    error = np.hypot(mean_error(result.draws), np.sqrt(weights**2 @ (f - expected) ** 2))
+    np.testing.assert_array_less(np.abs(result.mean - expected), SIGMAS * error)
+
+
+def test_tiny_pseudo_counts_stay_finite():
+    result = bu.unfold(counts([[500, 0], [500, 2000]]), [3, 9997], response_prior=0.001, seed=5)
+    assert np.isfinite(result.draws).all() and np.isfinite(result.response_draws).all()
+
+
+@pytest.mark.parametrize("n", [3, 15])
+def test_no_passing_background_is_no_discovery(n):
+    result = bu.compare(counts([[500, 0], [500, 2000]]), [n, 10_000 - n], seed=6)
+    assert result.posterior.interval().low[0] == 0
+    assert "not established" in repr(result)
+    assert result.posterior.presence_p[0] == pytest.approx(stats.hypergeom.sf(n - 1, 12_000, n, 10_000))
+
+
+@pytest.mark.parametrize("leak", [0, 1e-4, 1e-3, 1e-2])
+def test_an_absent_class_is_seldom_established(leak):
+    from bayes_unfold.core.presence import p_values
+
+    toys, q = 1000, np.array([[0.8 - leak, 0.2, 0.1], [0.2, 0.8 - leak, 0.1], [leak, leak, 0.8]])
+    p = [p_values(counts(c).cells, n)[2] for c, n in (simulate(q, [3, 2, 0], 500, 20_000, s) for s in range(toys))]
+    assert np.mean(np.less(p, 0.025)) < 0.025 + binomial_slack(0.025, toys)
+
+
+def test_coverage_with_ten_classes():
+    toys, response = 150, bu.Response.from_probabilities(scattered(10, 0.9, 3), "predicted", 200)
+    found = bu.validate(response, np.linspace(1, 3, 10), 50_000, toys, seed=7, methods="posterior", level=0.9)
+    assert found.coverage("posterior").min() > 0.9 - binomial_slack(0.9, toys)
+    assert found.coverage("posterior").mean() > 0.83
+
+
+def test_a_seed_reproduces_a_run(posterior):
+    np.testing.assert_array_equal(bu.unfold(*MASSES, seed=1).draws, posterior.draws)
+    fresh = bu.unfold(*MASSES)
+    np.testing.assert_array_equal(bu.unfold(*MASSES, seed=fresh.seed).draws, fresh.draws)
+    assert fresh.draws[0, 0, 0] != posterior.draws[0, 0, 0]
+
+
+def test_arviz_agrees_that_the_draws_converged(posterior):
+    assert array_stats.rhat(posterior.draws, **AXES).max() < 1.01
+    assert array_stats.ess(posterior.draws, **AXES).min() > 1000
+
+
+@pytest.mark.parametrize("memory", [0, 0.6, 0.97])
+def test_diagnostics_match_arviz(memory):
+    draws = signal.lfilter([1], [1, -memory], np.random.default_rng(8).standard_t(4, (4, 2000, 3)), axis=1)
+    r_hat, bulk, tail = diagnose(draws)
+    np.testing.assert_allclose(r_hat, array_stats.rhat(draws, **AXES), rtol=1e-6)
+    # The two end Geyer's sum one lag apart.
+    np.testing.assert_allclose(bulk, array_stats.ess(draws, **AXES), rtol=0.03)
+    np.testing.assert_allclose(tail, array_stats.ess(draws, method="tail", prob=(0.05, 0.95), **AXES), rtol=0.03)
+
+
+def test_unconverged_draws_are_never_returned(monkeypatch):
+    from bayes_unfold.engines.fast import FastSampler
+
+    draw = FastSampler.draw
+
+    def one_chain_astray(self, *arguments):
+        draws = draw(self, 50, 1)
+        draws.fractions[0] += 0.1
+        return draws
+
+    monkeypatch.setattr(FastSampler, "draw", one_chain_astray)
+    monkeypatch.setattr(driver, "_EFFORTS", (1,))
+    with pytest.raises(bu.ConvergenceError, match=r"did not converge .*R-hat"):
+        bu.unfold(*MASSES, engine="fast")
+
+
+def test_interval_kinds(posterior):
+    draws = posterior.draws.reshape(-1, 3)
+    central, shortest = posterior.interval(0.9, "equal-tailed"), posterior.interval(0.9, kind="shortest")
+    for low, high in (central, shortest):
+        np.testing.assert_allclose(((low <= draws) & (draws <= high)).mean(0), 0.9, atol=3 / len(draws))
+    np.testing.assert_allclose((draws < central.low).mean(0), 0.05, atol=2 / len(draws))
+    np.testing.assert_array_equal(posterior.interval(0.9), central)
+    with pytest.raises(bu.UnfoldError, match="too few"):
+        posterior.interval(0.99999)
+
+
+def test_derived_quantities(posterior):
+    assert posterior.mean_log_mass().mean == pytest.approx(posterior.mean @ np.log([1, 4, 56]))
+    assert posterior.derive(lambda f: f[..., 1] + f[..., 2]).sd == pytest.approx(posterior.sd[0])
+    assert (posterior.realised_counts.sum(-1) == 10_000).all()
+    assert posterior.summary().loc["He", "mean"] == posterior.mean[1]
+    assert posterior.correlation[0, 1] < -0.5
+
+
+def test_selection_agrees_with_the_closed_form(posterior):
+    selection = [0.9, 0.6, 0.3], [0.01, 0.02, 0.02]
+    sampled, closed = posterior.before_selection(*selection), bu.invert(*MASSES).before_selection(*selection)
+    np.testing.assert_array_less(np.abs(sampled.mean - closed.fractions), 0.2 * closed.errors)
+    np.testing.assert_allclose(sampled.sd, closed.errors, rtol=SIGMAS / np.sqrt(2 * 1000))
+
+
+def test_arviz_reads_the_tree(posterior):
+    tree = posterior.to_arviz()
+    np.testing.assert_allclose(az.summary(tree, var_names="fractions")["mean"], posterior.mean)
+    assert az.plot_dist(tree, var_names="fractions").viz["plot"]["fractions"].size == 3
+    assert az.plot_ppc_interval(tree).viz["figure"].item().axes
+    replicas = tree["posterior_predictive"]["observed"]
+    np.testing.assert_array_less(abs(replicas.mean(("chain", "draw")) - MASSES[1]), replicas.std(("chain", "draw")))
+
+
+def test_netcdf_round_trip(tmp_path):
+    rng = np.random.default_rng(9)
+    true = rng.integers(2, size=2000)
+    response = bu.Response.from_scores(true=true, scores=rng.normal(true), weights=rng.random(2000))
+    saved = bu.unfold(response, response.count(rng.normal(size=500)), seed=1).before_selection([0.5, 0.9], 0.01)
+    bu.save_posterior(saved, tmp_path / "draws.nc")
+    loaded = bu.load_posterior(tmp_path / "draws.nc")
+    assert loaded.to_dict() == saved.to_dict()
+    np.testing.assert_array_equal(loaded.realised_counts, saved.realised_counts)
+    np.testing.assert_array_equal(loaded.response.count([0.1, 3]), response.count([0.1, 3]))
+
+
+def test_foreign_and_future_files_are_refused(posterior, tmp_path, write):
+    with pytest.raises(bu.UnfoldError, match=r"table\.csv"):
+        bu.load_posterior(write("a,b"))
+    xr.DataTree().to_netcdf(tmp_path / "other.nc", engine="h5netcdf")
+    with pytest.raises(bu.UnfoldError, match="not a posterior"):
+        bu.load_posterior(tmp_path / "other.nc")
+    bu.save_posterior(posterior, tmp_path / "future.nc", {"bayes_unfold_format": 99})
+    with pytest.raises(bu.UnfoldError, match="newer"):
+        bu.load_posterior(tmp_path / "future.nc")
+
+
+@pytest.mark.parametrize(
+    ("problem", "words"),
+    [
+        (MASSES, "agree"),
+        (([[90, 50], [10, 950]], [30, 970]), "boundary"),
+        (([[52, 45], [48, 55]], [48, 52]), "weak"),
+        (([[30, 30], [70, 70]], [300, 700]), "No Q⁻¹"),
+        (simulate(neighbours(4, 4), [1, 0, 0, 0], 10_000, 5000, 0), "boundary"),
+    ],
+)
+def test_the_comparison_explains_itself(problem, words):
+    response = problem[0] if isinstance(problem[0], bu.Response) else counts(problem[0])
+    assert words in repr(bu.compare(response, problem[1], seed=0))
+
+
+@settings(max_examples=25)
+@given(arrays(int, (4, 3), elements=st.integers(0, 300)), arrays(int, 4, elements=st.integers(0, 300)))
+def test_any_small_problem_gives_draws_on_the_simplex(matrix, observed):
+    result = bu.unfold(counts(matrix + 100 * np.eye(4, 3)), observed + [1, 0, 0, 0], "fast", seed=0)  # noqa: RUF005
+    low, high = result.interval()
+    np.testing.assert_allclose(result.draws.sum(-1), 1)
+    assert ((low >= 0) & (low < high) & (high <= 1)).all()
