@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from functools import cache
 from typing import Any
@@ -45,6 +45,23 @@ def run[T](
     with one_blas_thread():
         pool = Parallel(workers, backend="loky" if processes else "threading", return_as="generator", max_nbytes=None)
         yield from pool(delayed(_quietly)(function, task) for task in tasks)
+
+
+def gather[T](
+    function: Callable[[Any], T],
+    tasks: Sequence[Any],
+    title: str,
+    unit: str,
+    workers: int | None = None,
+    client: Any = None,
+) -> list[T]:
+    """All results of `run` on threads, behind a progress bar."""
+    results = []
+    with progress.bar(title, len(tasks), unit) as advance:
+        for result in run(function, tasks, workers, processes=False, client=client):
+            results.append(result)
+            advance(1)
+    return results
 
 
 def _on_dask[T](function: Callable[[Any], T], tasks: Iterable[Any], client: Any) -> Iterator[T]:

@@ -25,7 +25,9 @@ def counting(seed):
     }.items():
         ours = partial(bu.Response.from_labels, true=t, predicted=p)
         require(np.array_equal(ours().counts.T, confusion_matrix(t, p)), kind)
-        rows.append([f"from_labels, {kind}", "confusion_matrix", median_time(ours), median_time(confusion_matrix, t, p)])
+        rows.append(
+            [f"from_labels, {kind}", "confusion_matrix", median_time(ours), median_time(confusion_matrix, t, p)]
+        )
     signal = (true == 0).astype(int)
     scores = rng.normal(3 * signal)
     ours = partial(bu.choose_cut, true=signal, scores=scores, signal=1, events=10**6)

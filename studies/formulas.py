@@ -25,8 +25,8 @@ Written by `./run python -m studies.formulas`. To get these tables for your own 
 
 | Formula | It holds when | Otherwise use |
 |---|---|---|
-| Eq. 7 | the background test set is ten or more times the data, and the signal is far below the background | the full error |
-| Eq. 6 with the full error | five or more candidates, and as many test background events, pass | a limit, and the exact test |
+| Eq. 7 | the test set is ten or more times the data, and the signal far below the background | the full error |
+| Eq. 6 with the full error | five or more data events and test background events pass | a limit, and the exact test |
 | Q⁻¹ with the data's error alone | each class's test set far outnumbers its data | the full covariance |
 | Q⁻¹ with the full covariance | no sparse cell matters, and a negative fraction is acceptable | the posterior |
 | Raw counts | the classifier is as good as perfect | Q⁻¹ |

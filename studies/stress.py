@@ -93,7 +93,9 @@ def main():
     compared = {seed: shift for seed, shift in shifts.items() if shift is not None}
     if compared:
         worst = max(compared, key=compared.get)
-        print(f"PyMC answered {len(compared)} of {len(sample)}; worst shift {compared[worst]:.1f} errors (seed {worst})")
+        print(
+            f"PyMC answered {len(compared)} of {len(sample)}; worst shift {compared[worst]:.1f} errors (seed {worst})"
+        )
     raise SystemExit(any(result[2].startswith("FAULT") for result in results))
 
 

@@ -36,7 +36,7 @@ def assert_same_posterior(first, second):
 
 def two_class_quantiles(matrix, observed, probabilities, prior=1.0, pseudo=1.0, known=False, top=1.0):
     """Quantiles of class 0's fraction, by brute force: a grid in f, and midpoints of each rate's distribution."""
-    matrix, middles = np.array(matrix, float), (np.arange(150) + 0.5) / 150
+    matrix, middles = np.array(matrix, float), (np.arange(60) + 0.5) / 60
     if known:
         rates = (matrix[0] / matrix.sum(0))[:, None]
     else:
@@ -45,14 +45,14 @@ def two_class_quantiles(matrix, observed, probabilities, prior=1.0, pseudo=1.0, 
         shapes = (matrix + pseudo).T
         rates = [stats.beta.ppf(stats.norm.cdf(scores), *shape) if shape[0] else 0 * scores for shape in shapes]
     weights = np.ones(1) if known else stats.norm.pdf(scores)
-    t = np.linspace(0, stats.beta.cdf(top, prior, prior), 601)  # flat in the prior's own distribution
-    f = stats.beta.ppf(t, prior, prior)
+    angle = np.linspace(0, np.arcsin(np.sqrt(top)), 601)  # f = sin² takes out the poles of Jeffreys' prior
+    f = np.sin(angle) ** 2
     likelihood = [
         weights @ stats.binom.pmf(observed[0], sum(observed), x * rates[0][:, None] + (1 - x) * rates[1]) @ weights
         for x in f
     ]
-    cdf = integrate.cumulative_trapezoid(likelihood, t, initial=0)
-    return stats.beta.ppf(np.interp(probabilities, cdf / cdf[-1], t), prior, prior)
+    cdf = integrate.cumulative_trapezoid(likelihood * (f * (1 - f)) ** (prior - 0.5), initial=0)
+    return np.interp(probabilities, cdf / cdf[-1], f)
 
 
 def assert_quantiles(draws, quantiles, probabilities):

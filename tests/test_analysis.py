@@ -95,7 +95,11 @@ def test_models_give_a_band_and_the_weakest_limit():
     row = result.composition()[0]
     assert (row.mean, row.models_low, row.models_high) == pytest.approx((0.3, 0.3, 0.42), abs=0.003)
     assert row.sd == pytest.approx(0.0128, rel=0.1)
-    assert result.limit_rows()[0][1:4] == ["other", 10_000, bu.upper_limit(counts(other["counts"]), [3100, 6900], 0).count]
+    assert result.limit_rows()[0][1:4] == [
+        "other",
+        10_000,
+        bu.upper_limit(counts(other["counts"]), [3100, 6900], 0).count,
+    ]
 
 
 def test_flux_limits_by_hand():

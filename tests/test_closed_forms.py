@@ -59,7 +59,10 @@ def test_least_squares_errors_match_the_spread_of_toys():
 
 @pytest.mark.parametrize(
     ("matrix", "message"),
-    [([[30, 30], [70, 70]], "cannot separate classes 0 and 1"), ([[2, 0, 1], [0, 0, 0], [0, 1, 2]], "never predicts 1")],
+    [
+        ([[30, 30], [70, 70]], "cannot separate classes 0 and 1"),
+        ([[2, 0, 1], [0, 0, 0], [0, 1, 2]], "never predicts 1"),
+    ],
 )
 def test_a_singular_response_says_why(matrix, message):
     with pytest.raises(bu.SingularResponseError, match=message):

@@ -205,7 +205,10 @@ def test_significance_is_fishers_test(n, passing, tested):
 
 def test_a_clear_excess_is_found():
     low, high = bu.signal_interval(SEARCH[0], [400, 999_600], "photon")
-    assert (low, high) == pytest.approx((600 - 1.96 * 60, 600 + 1.96 * 60), rel=0.03)
+    rng, draws = np.random.default_rng(1), 10**5
+    for end, candidates, passing, tail in [(low, 400, 21, 0.025), (high, 401, 20, 0.975)]:
+        signal = (rng.gamma(candidates, size=draws) - 5 * rng.gamma(passing, size=draws)) / rng.beta(1e4, 1e4, draws)
+        assert (signal < end).mean() == pytest.approx(tail, abs=binomial_slack(tail, draws))
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -241,10 +244,17 @@ def test_every_kascade_cut(data):
         passing, sizes = np.array([row.gamma_pass, row.proton_pass]), np.array([row.n_gamma, row.n_proton])
         response, background = counts([passing, sizes - passing]), 10**5 * row.proton_pass // row.n_proton
         for method in METHODS:
-            ns = [0, background + 1, background + 3000]
-            limits = [bu.upper_limit(response, [n, 10**5 - n], 0, method=method).count for n in ns]
-            assert 0 < limits[0] < limits[1] < limits[2] <= 10**5
-            assert limits[2] > 3000
+            none, usual, excess = (
+                bu.upper_limit(response, [n, 10**5 - n], 0, method=method)
+                for n in (0, background + 1, background + 3000)
+            )
+            assert 0 < usual.count < excess.count <= 10**5
+            assert excess.count > 3000
+            if row.proton_pass < 20:
+                assert 0 < none.count < usual.count
+            else:  # no candidates then contradict the response
+                assert 0 < none.count <= 10**5
+                assert "cannot describe" in none.warnings[0]
 
 
 @pytest.mark.parametrize("method", METHODS)

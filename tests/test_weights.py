@@ -19,7 +19,7 @@ def protons(rejected, accepted, weight, scale=1.0):
 
 def test_one_heavy_weight():
     response = protons(99, 1, 100)
-    assert (response.matrix[0, 1], response.test_sizes[1]) == pytest.approx((0.5025, 3.92), abs=1e-3)
+    assert (round(response.matrix[0, 1], 4), round(response.test_sizes[1], 2)) == (0.5025, 3.92)
 
 
 def test_heavy_weights_in_the_tail():

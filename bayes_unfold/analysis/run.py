@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .. import checks, parallel, progress
+from .. import checks, parallel
 from ..costs import Ranking, rank_classifiers
 from ..display import plain
 from ..errors import UnfoldError
@@ -56,10 +56,8 @@ def _compute(analysis: schema.Analysis, base: Path, own: list[Path], workers: in
     tasks = [(index, model) for model in inputs.responses for index in range(analysis.bins)]
     solved: dict[str, list[Solved]] = {model: [] for model in inputs.responses}
     workers = 1 if analysis.posterior.engine == "pymc" else workers  # nutpie already takes every core
-    with progress.bar("Bins", len(tasks), "bins") as advance:
-        for found in parallel.run(partial(solve, analysis, inputs, seed), tasks, workers, processes=False):
-            solved[found.model].append(found)
-            advance(1)
+    for found in parallel.gather(partial(solve, analysis, inputs, seed), tasks, "Bins", "bins", workers):
+        solved[found.model].append(found)
     everything = [found for row in solved.values() for found in row]
     if all(found.error for found in everything):
         raise UnfoldError(f"{'no bin could be solved; in the first, ' * (len(tasks) > 1)}{everything[0].error}")

@@ -102,7 +102,7 @@ def _converge(
             allowed = budget if effort == efforts[-1] else 16 * first * effort
             thin, spent, draws = effort, first * effort, sampler.draw(first, effort)
             while True:
-                report = _diagnose(sampler, draws)
+                report = _diagnose(sampler, draws, 8 * first)
                 need = max(min_ess / max(report.least_ess, 1), (report.r_hat.max() - 1) / (R_HAT - 1))
                 if sound := need < 1:
                     need = shortfall(draws.fractions)
@@ -124,9 +124,11 @@ def _converge(
     )
 
 
-def _diagnose(sampler: Sampler, draws: Draws) -> Diagnostics:
+def _diagnose(sampler: Sampler, draws: Draws, enough: int) -> Diagnostics:
+    """Chains far longer than `enough` are judged on every few draws, which can only understate their ESS."""
     from ..core.convergence import diagnose
 
     if not np.isfinite(draws.fractions).all():
         raise ConvergenceError(f"the {sampler.name} engine met numbers beyond floating point; raise the priors")
-    return Diagnostics(sampler.name, *diagnose(draws.fractions), sampler.chains, draws.fractions.shape[1])
+    length = draws.fractions.shape[1]
+    return Diagnostics(sampler.name, *diagnose(draws.fractions[:, :: max(1, length // enough)]), sampler.chains, length)

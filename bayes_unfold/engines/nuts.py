@@ -1,9 +1,8 @@
 """The PyMC engine: the posterior in coordinates that suit NUTS, compiled once for each size of response.
 
-In (f, Q) the posterior is a thin ridge when the data outnumber the test set. Here each outcome's expected count is a
-coordinate of its own, and the cells only share it out. That leaves one spare coordinate per outcome, the factor r by
-which its cells are rescaled, which gets a Gaussian of its own. All else is shifted and scaled by the Gaussian
-sketch. None of this changes the posterior of f and Q.
+The density is the one in `moves`. In (f, Q) it is a thin, curved ridge when the data outnumber the test set. Here the
+scales are whitened by the Gaussian sketch, and each row of cells by its Gaussian given the scales. What curvature is
+left in a row's expected count is taken out by rescaling the row: a shear, whose Jacobian is 1.
 """
 
 from functools import lru_cache
@@ -15,6 +14,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from ..checks import Array
+from ..core.linear import on_simplex
 from ..errors import ConvergenceError
 from .target import Draws, Sketch, Target
 
@@ -29,66 +29,72 @@ def _constants(target: Target) -> dict[str, Array]:
     scales = sketch.knee * np.logaddexp(0, sketch.centre)
     damping = 1 / (1 + sketch.tilt[:, None] * scales * weight)
     kappa = scales * weight * damping
-    expected = (c * kappa).sum(1)
-    spread = (c * kappa**2).sum(1) + expected**2 / np.maximum(n, 1e-9)
-    reached = c.any(1)
     live = np.where(c > 0, c, 1.0)
-    thin = np.minimum(live, 1)
+    # Only cells that are near Gaussian follow the data; failing those, the cell that matters most.
+    solid = (c >= 1) | (np.arange(len(prior)) == (c * kappa).argmax(1, keepdims=True))
+    size = np.maximum(live, 1)
+    share = on_simplex(solid * (c * kappa + 1e-300))
+    variance = (share**2 / size).sum(1)  # of the row's log expected count, by the test set alone
+    squeeze = (1 + n * variance) ** -0.5
+    thin = np.where(solid, 1, np.minimum(live, 1))
     return {
         "shape": live,
         "weight": weight,
         "observed": n,
         "prior": prior,
-        "unreached": 1.0 - reached,
+        "unreached": 1.0 - c.any(1),
         "knee": sketch.knee,
         "centre": sketch.centre,
         "factor": sketch.factor,
-        "scales": scales,
-        # How each outcome's tilt, and with it each cell, follows a change of the scales.
-        "tilt_by_scale": c * weight * damping**2 / np.where(reached, spread, 1)[:, None],
-        "cell_by_tilt": kappa * (c >= 1),
-        "cell_centre": np.maximum(live, 1) * damping,
-        "cell_width": np.maximum(live, 1) ** -0.5,
+        "cell_centre": np.where(solid, live, size) * damping,
+        "cell_width": size**-0.5,
+        "peak_events": sketch.cells * weight,
+        "row_centre": np.where(c.any(1), (c * kappa).sum(1), 1),
+        "share": share,
+        "response_to_row": share / size / variance[:, None],
+        "squeeze": squeeze,
+        "shear": n / (n + np.maximum(c.sum(1), 1)),
         "stretch": 1 / thin - 1,
         "stretch_start": np.log(thin),
-        "row_centre": np.where(reached, np.maximum(expected, 1e-3), 1),
-        "row_width": np.maximum(n, 1) ** -0.5,
-        "row_free": (n > 0) * 1.0,
-        "spare_precision": np.maximum(c.sum(1), 1),
     }
+
+
+def _packed(target: Target) -> Array:
+    """The constants as one vector, because nutpie spends a second compiling for each array."""
+    return np.concatenate(list(_constants(target).values()), axis=None)
 
 
 @lru_cache(maxsize=16)
 def _compiled(outcomes: int, classes: int) -> Any:
     example = Target(*(np.ones(shape) for shape in [(outcomes, classes)] * 2 + [outcomes, classes]))
     with pm.Model() as model:
-        k = {name: pm.Data(name, value, shape=value.shape) for name, value in _constants(example).items()}
-        z = pm.Flat("z", shape=classes + outcomes * (classes + 1))
-        z_scale, z_row = z[:classes], z[classes : classes + outcomes]
-        z_cell = z[classes + outcomes :].reshape((outcomes, classes))
-
-        u = k["centre"] + (k["factor"] * z_scale).sum(1)
+        packed, k, start = pm.Data("constants", _packed(example)), {}, 0
+        for name, value in _constants(example).items():
+            k[name], start = packed[start : start + value.size].reshape(value.shape), start + value.size
+        z = pm.Flat("z", shape=(outcomes + 1, classes))
+        u = k["centre"] + (k["factor"] * z[0]).sum(1)
         s = k["knee"] * pt.softplus(u)
-        tilt = (k["tilt_by_scale"] * (s - k["scales"])).sum(1)
 
+        def log_row(events: Any) -> Any:
+            """Each row's expected count, relative to the peak."""
+            return pt.log(((events * s).sum(1) + k["unreached"]) / k["row_centre"])
+
+        noise = k["cell_width"] * z[1:]
+        by_scales, by_cells = log_row(k["peak_events"]), (k["share"] * noise).sum(1)
+        row = k["squeeze"] ** 2 * by_scales + k["squeeze"] * by_cells
         # A Gamma of shape below 1 has a long tail in log g, which the stretch folds up.
-        bend = k["stretch_start"] - z_cell
-        shift = k["cell_width"] * z_cell - k["stretch"] * pt.softplus(bend) - k["cell_by_tilt"] * tilt[:, None]
+        bend = k["stretch_start"] - z[1:]
+        shift = noise + k["response_to_row"] * (row - by_scales - by_cells)[:, None] - k["stretch"] * pt.softplus(bend)
         h = k["cell_centre"] * pt.exp(pt.maximum(shift, -300))
-        reach = (k["weight"] * h * s).sum(1) + k["unreached"]
-        # An outcome without data pins nothing down, so its cells stay as they are.
-        log_r = k["row_free"] * (pt.log(k["row_centre"] / reach) + k["row_width"] * z_row)
-        r = pt.exp(log_r)
-        g = h * r[:, None]
+        reached = log_row(k["weight"] * h)
+        rescale = k["shear"] * (row - reached)
+        g, log_mean = h * pt.exp(rescale)[:, None], reached + rescale
         totals = (k["weight"] * g).sum(0)
-        mean = reach * r
 
-        log_ratio = shift + log_r[:, None]
-        cells = k["shape"] * log_ratio - (g - k["cell_centre"]) + pt.log1p(k["stretch"] * pt.sigmoid(bend))
-        rows = k["observed"] * k["row_width"] * z_row - (mean - k["row_centre"])
-        spare = k["spare_precision"] * log_r**2 + (1 - k["row_free"]) * z_row**2
+        cells = k["shape"] * (shift + rescale[:, None]) - (g - k["cell_centre"])
+        rows = k["observed"] * log_mean - k["row_centre"] * pt.expm1(log_mean)
         scales = (k["prior"] - 1) * pt.log(s) - pt.softplus(-u) + k["prior"] * pt.log(totals)
-        pm.Potential("posterior", cells.sum() + rows.sum() - spare.sum() / 2 + scales.sum())
+        pm.Potential("posterior", (cells + pt.log1p(k["stretch"] * pt.sigmoid(bend))).sum() + rows.sum() + scales.sum())
         pm.Deterministic("fractions", s * totals / (s * totals).sum())
         pm.Deterministic("response", k["weight"] * g / totals)
     return nutpie.compile_pymc_model(model, var_names=["fractions", "response"], freeze_model=False)
@@ -97,10 +103,10 @@ def _compiled(outcomes: int, classes: int) -> Any:
 class NutsSampler:
     name = "pymc"
     chains = 4
-    draws_per_ess = 4.0
+    draws_per_ess = 3.0
 
     def __init__(self, target: Target, seed: int, keep_response: bool) -> None:
-        self.model = _compiled(*target.shape.shape).with_data(**_constants(target))
+        self.model = _compiled(*target.shape.shape).with_data(constants=_packed(target))
         self.rng, self.keep_response = np.random.default_rng(seed), keep_response
         self.sweep_budget = int(np.clip(4e6 / (target.shape.size + 20), 4_000, 40_000))
         self.tune, self.caution = 200, 0
@@ -111,7 +117,8 @@ class NutsSampler:
 
     def draw(self, draws: int, thin: int) -> Draws:
         while True:
-            trace = nutpie.sample(
+            # A blocking call would swallow Ctrl-C and return the draws made so far.
+            running = nutpie.sample(
                 self.model,
                 draws=draws * thin,
                 tune=self.tune,
@@ -120,7 +127,13 @@ class NutsSampler:
                 target_accept=_ACCEPTANCES[self.caution],
                 save_warmup=False,
                 progress_bar=False,
+                blocking=False,
             )
+            try:
+                trace = running.wait()
+            except KeyboardInterrupt:
+                running.cancel()
+                raise
             divergent = float(trace["sample_stats"]["diverging"].mean())
             if divergent <= _MOST_DIVERGENT:
                 break

@@ -100,15 +100,10 @@ def _separator(lines: list[str]) -> str:
 
 def _array_cells(path: Path) -> list[list[str]]:
     try:
-        array = np.load(path, allow_pickle=False, mmap_mode="r")
+        array = np.lib.format.open_memmap(path, mode="r")
     except (ValueError, EOFError) as error:
         raise UnfoldError(f"this is not a NumPy array of numbers ({str(error).split('.')[0]})") from None
-    if (
-        not isinstance(array, np.ndarray)
-        or array.dtype.kind not in "iuf"
-        or array.ndim not in (1, 2)
-        or array.size > MAX_CELLS
-    ):
+    if array.dtype.kind not in "iuf" or array.ndim not in (1, 2) or array.size > MAX_CELLS:
         raise UnfoldError(f"the array must hold up to {MAX_CELLS:,} real numbers, in one or two dimensions")
     return [[_number_text(value) for value in row] for row in np.atleast_2d(array).tolist()]
 

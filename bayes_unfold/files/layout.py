@@ -101,7 +101,11 @@ def _lead(grid: Grid, line: int, typical: Row) -> list[Row]:
             return [higher, above[-1]] if higher else above[-1:]
         return []
     said = any(headings.declared(cell) or headings.role(cell) for cell in header.cells)
-    return [higher, header] if higher and not said and higher.line == header.line - 1 and _filled(typical) > 1 else [header]
+    return (
+        [higher, header]
+        if higher and not said and higher.line == header.line - 1 and _filled(typical) > 1
+        else [header]
+    )
 
 
 def _as_header(row: Row, first: Row, grid: Grid) -> Row | None:

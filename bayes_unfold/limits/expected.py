@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from .. import checks, priors, progress
+from .. import checks, parallel, priors
 from ..checks import Array, Seed
 from ..core import likelihood
 from ..core.counting_experiment import Experiment
@@ -70,26 +70,22 @@ def expected_limit(
 def expected_of(question: Question, settings: Settings, level: float, method: str, toys: int = TOYS) -> ExpectedLimit:
     level, method = checks.level(level), checks.choice(method, "method", one_cut.METHODS)
 
-    def limit(observed: Array, settings: Settings) -> float:
-        toy = replace(question, observed=observed)
+    def limit(task: tuple[int, Array]) -> float:
+        toy = replace(question, observed=task[1])
         if method == "bayes":
-            return signal_posterior(toy, settings, level, threads=False)[0].quantile(level)
+            rough = replace(settings, seed=settings.seed + task[0], precision=0.05, engine="auto")
+            return signal_posterior(toy, rough, level, threads=False)[0].quantile(level)
         return one_cut.METHODS[method](toy.cut_for(method), level).high
 
     if question.one_cut:
         # The limit rises with the candidates, so its quantiles are the limits at theirs.
         passes = np.arange(2) == question.candidate_outcome
         quantiles, toys = candidate_quantiles(question.experiment(), BANDS), 0
-        exact = replace(settings, engine="auto")
-        found = {n: limit(np.where(passes, n, question.events - n), exact) for n in set(quantiles)}
+        found = {n: limit((0, np.where(passes, n, question.events - n))) for n in set(quantiles)}
         fractions = np.sort([found[n] for n in quantiles])
     else:
-        limits = []
-        with progress.bar("Expected limit", toys, "toys") as advance:
-            for i, observed in enumerate(_background_only(question, settings.seed, toys)):
-                limits.append(limit(observed, replace(settings, seed=settings.seed + i, precision=0.05, engine="auto")))
-                advance(1)
-        fractions = np.quantile(limits, BANDS)
+        tasks = list(enumerate(_background_only(question, settings.seed, toys)))
+        fractions = np.quantile(parallel.gather(limit, tasks, "Expected limit", "toys"), BANDS)
     counts = (fractions * question.events).tolist()
     return ExpectedLimit(method, level, counts[2], Interval(*counts[1::2]), Interval(*counts[::4]), toys)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from .. import checks, parallel, priors, progress
+from .. import checks, parallel, priors
 from ..checks import Array, Names, Seed
 from ..core import linear
 from ..display import Result, Table
@@ -95,13 +95,8 @@ def calibrate(
     toys, seed = checks.whole(toys, "toys", 5 * BINS, 1e6), checks.seed_number(seed)
     both_priors = priors.for_composition(response, prior, response_prior)
     task = partial(_ranks, response, checks.whole(n_events, "n_events", 1), engine, both_priors)
-    found = []
-    with progress.bar("Calibration", toys, "toys") as advance:
-        workers = 1 if engine == "pymc" else workers  # nutpie already takes every core
-        for row in parallel.run(task, ([seed, i] for i in range(toys)), workers, processes=False, client=client):
-            found.append(row)
-            advance(1)
-    ranks = np.array(found)
+    workers = 1 if engine == "pymc" else workers  # nutpie already takes every core
+    ranks = np.array(parallel.gather(task, [[seed, i] for i in range(toys)], "Calibration", "toys", workers, client))
     ranks = ranks[ranks[:, 0] >= 0]
     histograms = np.array([np.bincount(column * BINS // (DRAWS + 1), minlength=BINS) for column in ranks.T])
     expected = max(len(ranks), 1) / BINS
