@@ -32,6 +32,11 @@ def spelling(name: Any) -> str:
     return str(int(name)) if isinstance(name, float) and name.is_integer() else unicodedata.normalize("NFC", str(name))
 
 
+def loosely(name: Any) -> str:
+    """The same for spellings that differ only in letter case, character width or a final full stop."""
+    return unicodedata.normalize("NFKC", spelling(name)).casefold().removesuffix(".")
+
+
 def in_order(names: Iterable[Hashable]) -> Names:
     """Sorted, with numbers first and by value, also where they are written as text."""
 
@@ -44,9 +49,9 @@ def in_order(names: Iterable[Hashable]) -> Names:
 
 
 def find(names: Iterable[Any], known: Names) -> list[int | None]:
-    """Where each name stands in `known`. Letter case is ignored unless it tells known names apart."""
+    """Where each name stands in `known`. Spelling counts only `loosely`, unless it tells known names apart."""
     exact = {spelling(name): i for i, name in enumerate(known)}
-    folded = {text.casefold(): i for text, i in exact.items()}
+    folded = {loosely(text): i for text, i in exact.items()}
     if len(folded) < len(exact):
         folded = {}
 
@@ -54,7 +59,7 @@ def find(names: Iterable[Any], known: Names) -> list[int | None]:
         text = spelling(name)
         if text not in exact and isinstance(name, int | float | np.bool_) and name in known:  # True is 1
             return known.index(name)
-        return exact.get(text, folded.get(text.casefold()))
+        return exact.get(text, folded.get(loosely(text)))
 
     return [position(name) for name in names]
 

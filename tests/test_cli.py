@@ -64,6 +64,7 @@ def test_cut(cli, write, tmp_path):
     true = rng.choice(["p", "photon"], 4000)
     scores = rng.normal(3 * (true == "photon")).round(3)
     text = "Type;BDT\n" + "".join(f"{t};{s}\n".replace(".", ",") for t, s in zip(true, scores, strict=True)) + "p;\n"
+    text = text.replace("photon;2", "PHOTON;2").replace("-", "−")
     options = "--true", "type", "--score", "bdt", "--signal", "photon", "--events", 1e4, "--plot", tmp_path / "cut.png"
     finished = cli("cut", write(text), *options, "--json")
     expected = bu.choose_cut(true=true, scores=scores, signal="photon", events=10**4)

@@ -87,6 +87,8 @@ def test_none_and_na_are_names(data):
         LONG,
         LONG.replace("true,predicted,count", "Y_True,Y_Pred,N").replace("\nHe,p", "\n  \nHe,p"),
         LONG + "Total,,2400\n",
+        LONG.replace("p,He,250", "p,Ｈｅ.,250"),
+        "p,He,Fe,predicted\\true,Notes\n700,200,20,p,light\n250,500,130,He,\n50,100,450,Fe,heavy\n",
         LONG.replace("He,p,200", "He,p,150\nHE,P,50"),
         "true,predicted\n" + "".join(f"{NAMES[b]},{NAMES[a]}\n" * n for (a, b), n in np.ndenumerate(MATRIX)),
     ],
@@ -138,12 +140,20 @@ def test_a_bad_count_never_drops_its_row(bad, good, header, write):
         (LONG + "Total,,2401\n", "not the sum"),
         (CLEAN.replace("\nHe", "\nHee"), "did you mean"),
         (CLEAN.encode("utf-16"), "UTF-8"),
+        (CLEAN.replace("\nHe", "\n"), "line 3 has no name"),
         ("true,predicted,tally\np,p,5\np,He,2\nHe,p,1\nHe,He,7\n", "may hold counts"),
     ],
 )
 def test_unclear_responses_name_the_cause(text, message, write):
     with pytest.raises(bu.UnfoldError, match=message):
         bu.read_response(write(text))
+
+
+@pytest.mark.parametrize("corner", ["", "class", "predicted\\true"])
+@pytest.mark.parametrize("observed", ["True,40\nFalse,60\n", "False,60\nTrue,40\n", "True,False\n40,60\n"])
+def test_true_can_be_a_class(corner, observed, write):
+    found = read_inputs(write(f"{corner},False,True\nFalse,9,2\nTrue,1,8\n"), write(observed, "n.csv"), "predicted")
+    assert (found.response.counts.tolist(), found.observed.tolist()) == ([[9, 2], [1, 8]], [60, 40])
 
 
 def test_spreadsheets_and_arrays(tmp_path):

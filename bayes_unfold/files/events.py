@@ -132,9 +132,8 @@ class Events:
                 columns[role] = column.fill_nan(None) if schema[name].is_float() else column
             elif is_text:
                 text = column.str.strip_chars()
-                number = (text.str.replace(",", ".", literal=True) if decimal_comma else text).cast(
-                    pl.Float64, strict=False
-                )
+                marks = {"−": "-"} | ({",": "."} if decimal_comma else {})
+                number = text.str.replace_many(marks).cast(pl.Float64, strict=False)
                 columns[role] = number.fill_nan(None)
                 unreadable.append(
                     pl.when(number.is_null() & ~text.str.to_lowercase().is_in(_MISSING_NUMBERS)).then(text)
@@ -164,7 +163,7 @@ def reading(name: str) -> Iterator[None]:
     with about(name):
         try:
             yield
-        except UnfoldError:
+        except (UnfoldError, UnicodeError):
             raise
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, ValueError, TypeError) as error:
             raise UnfoldError(f"cannot be read as a table of events: {str(error).strip().splitlines()[0]}") from None
@@ -201,15 +200,14 @@ class Tally:
         return Counter({name: int(count) for name, count in zip(names, sums[:, 0], strict=True) if count})
 
     def classes(self) -> list[Any]:
-        """The true classes, with spellings that differ only in case taken as one."""
+        """The true classes, with spellings that are loosely alike taken as one."""
         spellings: dict[str, list[Any]] = {}
         for name in self.names(1):
-            spellings.setdefault(name.casefold(), []).append(name)
+            spellings.setdefault(labels.loosely(name), []).append(name)
         for alike in spellings.values():
             if len(set(alike) & set(self.names(2))) > 1:
                 raise UnfoldError(
-                    f"{labels.listed(alike)} differ only in case; spell them alike if they are one class, "
-                    "or else rename one"
+                    f"{labels.listed(alike)} barely differ; spell them alike if they are one class, or else rename one"
                 )
         return [alike[-1] for alike in spellings.values()]
 
@@ -283,6 +281,7 @@ def load(events: Events, most: int | None = None) -> tuple[pl.DataFrame, int]:
         with reading(name):
             total += frame.select(pl.len()).collect(engine="streaming").item()
     parts, names = [], [role for role in LABELS if role in events.columns]
+    spellings: dict[str, str] = {}
     for name, frame in events.frames():
         with reading(name):
             if most and total > most:  # the golden ratio spreads the rows kept, whatever pattern the file has
@@ -294,10 +293,13 @@ def load(events: Events, most: int | None = None) -> tuple[pl.DataFrame, int]:
             part = frame.collect(engine="streaming")
             _refuse_unreadable(part["unreadable"])
             for role in names:
-                found = part[role].drop_nulls().unique()
+                found = part[role].drop_nulls().unique(maintain_order=True)
                 checks.size(0, len(found))
                 text = [events.label(role, value) for value in found]
+                text = [label and spellings.setdefault(labels.loosely(label), label) for label in text]
                 part = part.with_columns(pl.col(role).replace_strict(found, text, default=None, return_dtype=pl.String))
             parts.append(part.drop("unreadable"))
     whole = pl.concat(parts) if parts else pl.DataFrame()
-    return whole.drop_nulls(), len(whole) - len(whole.drop_nulls())
+    if (complete := whole.drop_nulls()).is_empty():
+        raise UnfoldError(f"no event has a value in each of {labels.listed(events.columns.values())}")
+    return complete, len(whole) - len(complete)

@@ -13,6 +13,7 @@ _PREFIXED = re.compile(r"(\w+?)[ _:=]+(.+)")
 
 TOTAL = re.compile(r"(?i)((grand|row|column|col) )?(totals?|sum|all|σ|support):?")
 NO_CLASS = re.compile(r"(?i)unknown|other|reject(ed)?|abstain|none|unclassified")
+NOTES = re.compile(r"(?i)(note|comment|remark|description)s?")
 _OF_COUNTS = re.compile(r"(?i)count|number|freq|event|observ|data|value|entries|total|^n(_.*)?$")
 _OF_NAMES = re.compile(r"(?i)class|outcome|pred|reco|label|name|categor|type|primary|species|element|bin|^$")
 OTHER_AXIS = {"true": "predicted", "predicted": "true"}

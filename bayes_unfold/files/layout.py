@@ -32,6 +32,8 @@ def find_block(grid: Grid, margins: bool = True) -> Block:
     labelled = _has_row_names(header, body)
     if header and labelled and len(header) == 2 and not headings.heads_counts(*header):
         raise UnfoldError(f"line {rows[0].line}: {header[1]!r} is not a number. If it is a header, write class,count")
+    if labelled and (nameless := [row.line for row in body if not row.cells[0]]) and nameless != [body[-1].line]:
+        raise UnfoldError(f"line {nameless[0]} has no name in its first column")
     _refuse_second_table(header, body, labelled)
     cells = [Row(line, row[labelled:]) for line, row in body]
     no_grand_total = margins and len(cells) > 2 and len(cells[-1].cells) > 2 and not cells[-1].cells[-1]
@@ -121,15 +123,21 @@ def _as_header(row: Row, first: Row, grid: Grid) -> Row | None:
 
 
 def _squared(rows: list[Row]) -> list[Row]:
-    """Rows of one width, without empty columns."""
-    used = sorted({j for row in rows for j, cell in enumerate(row.cells) if cell})
-    return [Row(line, [cells[j] if j < len(cells) else "" for j in used]) for line, cells in rows]
+    """Rows of one width, with the declared names first, and without empty columns or a column of notes."""
+    top = dict(enumerate(rows[0].cells))
+    used = {j for row in rows for j, cell in enumerate(row.cells) if cell}
+    used -= {
+        j for j, cell in top.items() if headings.NOTES.fullmatch(cell) and not any(cell in r.cells for r in rows[1:])
+    }
+    corners = {j for j, cell in top.items() if headings.declared(cell) and not headings.role(cell)}
+    order = sorted(used, key=lambda j: (j not in corners, j))
+    return [Row(line, [cells[j] if j < len(cells) else "" for j in order]) for line, cells in rows]
 
 
 def _has_header(rows: list[Row]) -> bool:
     corner, *top = rows[0].cells
     side = [row.cells[0] for row in rows[1:]]
-    if not any(map(is_number, top or [corner])) or not corner or headings.declared(corner):
+    if not any(map(is_number, top or [corner])) or not corner or (headings.declared(corner) and len(top) > 1):
         return True
     # Classes named by numbers, under a corner such as "class".
     return bool(side) and not is_number(corner) and (all(map(is_number, side)) or set(side) <= set(top))
@@ -144,8 +152,8 @@ def _has_row_names(header: list[str] | None, body: list[Row]) -> bool:
     if header is None:
         return False
     corner, *top = header
-    count_column = len(top) == 1 and len(body) > 1 and headings.role(top[0]) == "count"
-    return not corner or bool(headings.declared(corner)) or set(top) <= set(side) or count_column
+    count_column = len(top) == 1 and headings.role(top[0]) == "count"
+    return not corner or (len(body) > 1 and (bool(headings.declared(corner)) or set(top) <= set(side) or count_column))
 
 
 def _refuse_second_table(header: list[str] | None, body: list[Row], labelled: bool) -> None:
