@@ -48,7 +48,12 @@ class Solved:
         if self.error:
             return (f"Not solved: {self.error}.",)
         parts = (self.posterior, self.limit, self.metrics, self.response)
-        return tuple(dict.fromkeys(text for part in parts if part is not None for text in part.warnings))
+        found = [text for part in parts if part is not None for text in part.warnings]
+        if self.significance and 1.6 < (z := self.significance.z) < 5:
+            found.append(
+                f"An excess of {z:.1f} sigma, before counting the bins tried, is no discovery; quote the limit."
+            )
+        return tuple(dict.fromkeys(found))
 
 
 def in_bin(values: list[Any], index: int) -> Any:
