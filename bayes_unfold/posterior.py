@@ -163,6 +163,12 @@ class Posterior(Result):
         loose = linear.inseparable(self.response.matrix) | (data_sd > prior_sd)
         return loose & (self.sd > 0.1 * prior_sd)
 
+    @property
+    def prior_pull(self) -> Array:
+        """How far doubling `prior` would move each mean, in deviations and to first order."""
+        log_prior = np.log(np.maximum(self.selected_draws, 1e-300)).reshape(self._flat.shape) @ self.prior
+        return (log_prior - log_prior.mean()) @ self._flat / len(log_prior) / self.sd
+
     @cached_property
     def warnings(self) -> tuple[str, ...]:  # type: ignore[override]
         names = [name for name, flagged in zip(self.classes, self.prior_dominated, strict=True) if flagged]
@@ -231,6 +237,7 @@ class Posterior(Result):
             "established": self.established(level),
             "presence_p": self.presence_p,
             "prior_dominated": self.prior_dominated,
+            "prior_pull": self.prior_pull,
             "r_hat": self.diagnostics.r_hat,
             "ess_bulk": self.diagnostics.ess_bulk,
             "ess_tail": self.diagnostics.ess_tail,
@@ -252,11 +259,13 @@ class Posterior(Result):
         return [Table("Posterior composition", ["class", "mean ± sd", "95% interval"], rows)]
 
     def notes(self) -> list[str]:
+        pull = np.abs(self.prior_pull) * self.established()
+        moved = f" Doubling the first would move {self.classes[pull.argmax()]} by about {pull.max():.1f} deviations."
         return [
             *self.fit.notes(),
             self.response.size_note(),
             f"Priors: Dirichlet({priors.describe(self.prior)}) on the composition, "
-            f"{priors.describe(self.response_prior)} pseudo-events per test cell.",
+            f"{priors.describe(self.response_prior)} pseudo-events per test cell." + moved * bool(pull.max() > 0.3),
             f"Sampling: {self.diagnostics}, seed {self.seed}.",
         ]
 

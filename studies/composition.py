@@ -10,8 +10,10 @@ TOYS = 500
 PRESENT, HALF_ABSENT = np.linspace(1, 3, 10), [5, 3, 2, 1, 1, 0, 0, 0, 0, 0]
 CASES = {
     "ten present": (scattered(10, 0.9, 1), PRESENT, 200, 50_000),
+    "ten present, from 30% to 1%": (scattered(10, 0.9, 1), [30, 20, 15, 10, 8, 6, 5, 3, 2, 1], 200, 50_000),
     "five of ten absent": (scattered(10, 0.9, 1), HALF_ABSENT, 200, 50_000),
     "ten present, accuracy 0.5": (scattered(10, 0.5, 1), PRESENT, 200, 50_000),
+    "five of ten absent, accuracy 0.5": (scattered(10, 0.5, 1), HALF_ABSENT, 200, 50_000),
     "ten present, neighbours confused": (neighbours(10, 10), PRESENT, 2000, 50_000),
     "four present": (neighbours(4, 4), [4, 3, 2, 1], 10_000, 5000),
     "one of four present": (neighbours(4, 4), [1, 0, 0, 0], 10_000, 5000),

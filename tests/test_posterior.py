@@ -137,6 +137,13 @@ def test_unconverged_draws_are_never_returned(monkeypatch):
         bu.unfold(*MASSES, engine="fast")
 
 
+def test_the_pull_of_the_prior_by_hand():
+    """For a Dirichlet, the mean's derivative along the prior is known."""
+    result = bu.unfold(exact(np.eye(3)), [0, 4, 30], seed=10, min_ess=20_000)
+    np.testing.assert_allclose(result.prior_pull, (1 - 3 * np.array([1, 5, 31]) / 37) / 37 / result.sd, atol=0.05)
+    assert "Doubling the first would move 2 by about 0.7 deviations" in " ".join(result.notes())
+
+
 def test_interval_kinds(posterior):
     draws = posterior.draws.reshape(-1, 3)
     central, shortest = posterior.interval(0.9, "equal-tailed"), posterior.interval(0.9, kind="shortest")
