@@ -161,6 +161,8 @@ def rank_predictions(
     seed: Seed = 0,
 ) -> Ranking:
     """As `rank_classifiers`, from each classifier's labels for the same events. Pairing sharpens the comparison."""
+    import pandas as pd
+
     if not predicted:
         raise UnfoldError("predicted is empty")
     classes = Response.from_labels(true=true, predicted=true, classes=classes).classes
@@ -172,9 +174,8 @@ def rank_predictions(
     rng = np.random.default_rng(checks.seed_number(seed))
     draws, values = np.zeros((_DRAWS, len(guesses))), np.zeros(len(guesses))
     for b in range(len(classes)):
-        patterns, counts = np.unique(
-            np.column_stack([matrix[g[truth == b], b] for g in guesses]), axis=0, return_counts=True
-        )
+        tally = pd.DataFrame({i: matrix[guess[truth == b], b] for i, guess in enumerate(guesses)}).value_counts()
+        patterns, counts = tally.index.to_frame().to_numpy(), tally.to_numpy()
         values += counts @ patterns
         draws += counts.sum() * _draw_mean(rng, counts, np.ones(len(counts)), patterns, matrix[:, b])
     return _rank(list(predicted), values.tolist(), draws, kind, level, paired=True)

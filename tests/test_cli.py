@@ -104,6 +104,33 @@ def test_help_and_import_load_nothing_heavy():
     assert not {"numpy", "scipy", "numba", "pymc", "matplotlib", "pandas"} & set(loaded)
 
 
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("unfold big.npy counts.npy --rows true", "past the posterior's limit"),
+        ("unfold table.csv data.csv --min-ess 1e9", "min_ess must be"),
+        ("validate table.csv --composition 1,1 --events 10 --toys 1e9", "toys must be"),
+        ("metrics labels.csv", "past the limit of 2,000"),
+    ],
+)
+def test_sizes_past_the_limits_are_refused_under_a_memory_cap(arguments, message, files, write, tmp_path):
+    import resource
+
+    np.save(tmp_path / "big.npy", 1 + 99 * np.eye(300))
+    np.save(tmp_path / "counts.npy", np.ones(300))
+    write("true,predicted\n" + "".join(f"{i},{i}\n" for i in range(100_000)), "labels.csv")
+    finished = subprocess.run(
+        [*COMMAND, *arguments.split()],
+        cwd=tmp_path,
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "2", "POLARS_MAX_THREADS": "2"},  # each thread reserves memory
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (10**9, 10**9)),
+        capture_output=True,
+        text=True,
+    )
+    assert finished.returncode == 2
+    assert message in finished.stderr
+
+
 def test_slow_work_shows_progress_and_stops_on_ctrl_c(files):
     import pty
     import termios

@@ -15,6 +15,7 @@ from ..binning import ScoreBins
 from ..errors import UnfoldError
 from ..files import events, matrices
 from ..files.safety import about
+from ..files.tally import Tally, tally
 from ..response import Response
 from . import schema
 
@@ -39,8 +40,8 @@ def gather(analysis: schema.Analysis, base: Path) -> Inputs:
     tables = {source.name: _events(source, base, inputs) for source in analysis.response if source.events is not None}
     rule = _score_bins(analysis, next(iter(tables.values()))) if analysis.response[0].score else None
 
-    def tally(table: events.Events, what: str) -> events.Tally:
-        counted = events.tally(table, edges, rule.edges[0].tolist() if rule else ())
+    def count(table: events.Events, what: str) -> Tally:
+        counted = tally(table, edges, rule.edges[0].tolist() if rule else ())
         if rule:
             names = rule.names
             counted.sums = {(where, b, names[a]): sums for (where, b, a), sums in counted.sums.items()}
@@ -53,7 +54,7 @@ def gather(analysis: schema.Analysis, base: Path) -> Inputs:
             if source.events is None:
                 makers = _matrices(source, analysis, base, inputs)
             else:
-                counted = tally(tables[source.name], f"Response {source.name}")
+                counted = count(tables[source.name], f"Response {source.name}")
                 classes = classes or counted.classes()
                 labels.positions(counted.names(1), tuple(classes), "true")
                 makers = [partial(_from_tally, counted, i, classes, outcomes, rule) for i in range(analysis.bins)]
@@ -62,7 +63,7 @@ def gather(analysis: schema.Analysis, base: Path) -> Inputs:
     if data := analysis.data:
         if data.events is not None:
             with about("data"):
-                counted = tally(_events(data, base, inputs), "Data")
+                counted = count(_events(data, base, inputs), "Data")
             inputs.observed = [counted.observed(i) for i in range(analysis.bins)]
         elif data.file:
             inputs.observed = [matrices.read_observed(path) for path in _paths(data.file, base, inputs)]
@@ -117,7 +118,7 @@ def _score_bins(analysis: schema.Analysis, table: events.Events) -> ScoreBins:
     return ScoreBins.choose(sample["score"].to_numpy(), codes, weights, score.bins, parts=analysis.bins)
 
 
-def _from_tally(counted: events.Tally, where: int, classes: Any, outcomes: Any, rule: ScoreBins | None) -> Response:
+def _from_tally(counted: Tally, where: int, classes: Any, outcomes: Any, rule: ScoreBins | None) -> Response:
     return replace(Response.from_table(*counted.table(where), classes, outcomes), bins=rule)
 
 

@@ -1,27 +1,23 @@
 """Event tables, streamed in bounded memory: text, Parquet, ROOT trees and data frames."""
 
 import glob
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from .. import checks, labels
-from ..checks import Array
 from ..errors import UnfoldError
-from . import grid, headings
+from . import grid
 from .safety import PathLike, about
 
 LABELS = ("true", "predicted")
 """Roles whose columns hold names. All others (score, weight, energy, count) hold numbers."""
 
 _MISSING_NUMBERS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"]
-_MOST_GROUPS = 2_000_000
 
 
 def expand(patterns: Iterable[PathLike], base: Path = Path()) -> list[Path]:
@@ -169,109 +165,9 @@ def reading(name: str) -> Iterator[None]:
             raise UnfoldError(f"cannot be read as a table of events: {str(error).strip().splitlines()[0]}") from None
 
 
-def _refuse_unreadable(column: pl.Series) -> None:
+def refuse_unreadable(column: pl.Series) -> None:
     if len(found := column.drop_nulls()):
         raise UnfoldError(f"{found[0]!r} is not a number")
-
-
-@dataclass
-class Tally:
-    """Summed weights and squares by (energy bin, true class, outcome), and the rows left out, by reason."""
-
-    sums: dict[tuple[int, Any, Any], Array] = field(default_factory=dict)
-    used: int = 0
-    skipped: Counter[str] = field(default_factory=Counter)
-
-    def names(self, axis: int) -> list[Any]:
-        return list(labels.in_order({key[axis] for key in self.sums}))
-
-    def table(self, energy_bin: int) -> tuple[Array, Array, list[Any], list[Any]]:
-        """The arguments of `Response.from_table`."""
-        true, predicted = ({name: i for i, name in enumerate(self.names(axis))} for axis in (1, 2))
-        checks.size(len(predicted), len(true))
-        table = np.zeros((2, len(predicted), len(true)))
-        for (where, b, a), sums in self.sums.items():
-            if where == energy_bin:
-                table[:, predicted[a], true[b]] = sums
-        return table[0], table[1], list(predicted), list(true)
-
-    def observed(self, energy_bin: int) -> Counter[Any]:
-        sums, _, names, _ = self.table(energy_bin)
-        return Counter({name: int(count) for name, count in zip(names, sums[:, 0], strict=True) if count})
-
-    def classes(self) -> list[Any]:
-        """The true classes, with spellings that are loosely alike taken as one."""
-        spellings: dict[str, list[Any]] = {}
-        for name in self.names(1):
-            spellings.setdefault(labels.loosely(name), []).append(name)
-        for alike in spellings.values():
-            if len(set(alike) & set(self.names(2))) > 1:
-                raise UnfoldError(
-                    f"{labels.listed(alike)} barely differ; spell them alike if they are one class, or else rename one"
-                )
-        return [alike[-1] for alike in spellings.values()]
-
-    def remarks(self, what: str) -> list[str]:
-        return [f"{what}: {count:,} rows left out ({reason})." for reason, count in self.skipped.items()]
-
-
-def _bin_of(column: pl.Expr, edges: Sequence[float]) -> pl.Expr:
-    """The number of edges at or below each value."""
-    return pl.sum_horizontal([(column >= edge).cast(pl.Int16) for edge in edges] or [0], ignore_nulls=False)
-
-
-def _is_grand_total(group: dict[str, Any]) -> bool:
-    names = [group[role] for role in LABELS if group.get(role)]
-    return bool(names) and all(map(headings.TOTAL.fullmatch, names))
-
-
-def tally(events: Events, energy_edges: Sequence[float] | None = None, score_edges: Sequence[float] = ()) -> Tally:
-    """Count events by bin, class and outcome. Scores become the number of their bin."""
-    roles, result = events.columns, Tally()
-    rows = pl.col("count") if "count" in roles else pl.lit(1.0)
-    weight = pl.col("weight") if "weight" in roles else pl.lit(1.0)
-    keys = {role: pl.col(role) for role in LABELS if role in roles}
-    if "score" in roles:
-        keys["score"] = _bin_of(pl.col("score"), score_edges)
-    if energy_edges is not None:
-        keys["energy"] = _bin_of(pl.col("energy"), energy_edges) - 1
-    totals = {"rows": pl.len()}
-    if amounts := [role for role in ("weight", "count") if role in roles]:
-        keys["amount"] = pl.when(pl.all_horizontal(pl.col(amounts).is_finite())).then(True)
-        totals |= {"sum": (rows * weight).sum(), "squares": (rows * weight * weight).sum()}
-    if "count" in roles:
-        totals["not_counts"] = ((rows < 0) | (rows != rows.round())).any()
-
-    for name, frame in events.frames():
-        with reading(name):
-            query = frame.group_by("unreadable", *(key.alias(role) for role, key in keys.items())).agg(**totals)
-            groups = query.head(_MOST_GROUPS + 1).collect(engine="streaming")
-            _refuse_unreadable(groups["unreadable"])
-            checks.size(*(groups[role].n_unique() - 1 if role in roles else 0 for role in LABELS[::-1]))
-            if len(groups) > _MOST_GROUPS:
-                raise UnfoldError(f"over {_MOST_GROUPS:,} combinations of bin, class and outcome")
-            for group in groups.iter_rows(named=True):
-                group |= {role: events.label(role, group[role]) for role in LABELS if role in roles}
-                if "count" in roles and _is_grand_total(group):
-                    if 2 * group["sum"] != groups["sum"].sum():
-                        raise UnfoldError("the total is not the sum of the other rows; correct it, or rename the class")
-                elif missing := [role for role in keys if group[role] is None]:
-                    column = " or ".join(roles[r] for r in (amounts if missing[0] == "amount" else missing[:1]))
-                    if "count" in roles:  # such a row may stand for any number of events
-                        raise UnfoldError(f"a row of this table of counts has no usable value for {column}")
-                    result.skipped[f"no {column}"] += group["rows"]
-                elif energy_edges is not None and not 0 <= group["energy"] < len(energy_edges) - 1:
-                    result.skipped["outside the energy bins"] += group["rows"]
-                elif group.get("not_counts"):
-                    raise UnfoldError(f"the column {roles['count']!r} must hold whole numbers, none negative")
-                else:
-                    key = group.get("energy", 0), group.get("true"), group.get("score", group.get("predicted"))
-                    sums = np.array([group.get("sum", group["rows"]), group.get("squares", group["rows"])], float)
-                    result.sums[key] = result.sums.get(key, 0) + sums
-                    result.used += group["rows"]
-    if not result.used:
-        raise UnfoldError(" ".join(["there are no usable events.", *result.remarks("Of the table")]))
-    return result
 
 
 def load(events: Events, most: int | None = None) -> tuple[pl.DataFrame, int]:
@@ -291,7 +187,7 @@ def load(events: Events, most: int | None = None) -> tuple[pl.DataFrame, int]:
                     .drop("row")
                 )
             part = frame.collect(engine="streaming")
-            _refuse_unreadable(part["unreadable"])
+            refuse_unreadable(part["unreadable"])
             for role in names:
                 found = part[role].drop_nulls().unique(maintain_order=True)
                 checks.size(0, len(found))

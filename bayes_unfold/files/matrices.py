@@ -121,7 +121,8 @@ def _orientation(block: Block, rows: str | None) -> str:
 
 
 def _from_events(path: Path, columns: dict[str, str]) -> Response:
-    from .events import Events, tally
+    from .events import Events
+    from .tally import tally
 
     counted = tally(Events([path], _unambiguous(path, columns)))
     response = Response.from_table(*counted.table(0), counted.classes())
@@ -171,7 +172,8 @@ def _observed(path: Path) -> tuple[Mapping[str, float] | Array, tuple[str, ...]]
         if columns and "weight" in columns:
             raise UnfoldError(f"data cannot have weights; remove or rename the column {columns['weight']!r}")
         if columns is not None and ("count" not in columns or "true" in columns):
-            from .events import Events, tally
+            from .events import Events
+            from .tally import tally
 
             columns = {k: v for k, v in _unambiguous(path, columns).items() if k != "true"}
             counted = tally(Events([path], columns))

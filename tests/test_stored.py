@@ -1,0 +1,27 @@
+"""Files of every released format must keep opening. Add to tests/stored/, and never change what is there."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import bayes_unfold as bu
+
+STORED = Path(__file__).parent / "stored"
+
+
+def test_posterior_format_1():
+    posterior = bu.load_posterior(STORED / "posterior_format_1.nc")
+    assert (posterior.classes, posterior.seed, posterior.draws.shape) == (("p", "γ"), 1, (4, 256, 2))
+    assert posterior.mean[0] == pytest.approx(0.44653977)
+    assert posterior.selection_draws.mean((0, 1)) == pytest.approx([0.9, 0.5], abs=0.002)
+    assert posterior.response.counts.tolist() == [[270, 50], [30, 250]]
+    assert posterior.response.count([0.9, 1.0]).tolist() == [1, 1]
+
+
+def test_analysis_format_1():
+    settings = tomllib.loads((STORED / "analysis_format_1.toml").read_text())
+    found = bu.run_analysis(settings | {"validation": {"toys": 0}}).solved["antibody test"][0]
+    assert found.observed.tolist() == [50, 3280]
+    assert found.posterior.response_prior.min() == 1
+    assert found.metrics["recall"].value == pytest.approx(103 / 122)
