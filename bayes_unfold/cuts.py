@@ -135,18 +135,11 @@ def choose_cut(
         raise UnfoldError("no cut separates signal from background by more than the test set's error")
 
     others = [names[i] for i in np.flatnonzero(np.bincount(codes.astype(np.intp, copy=False))) if i != position]
-    classes = (others[0] if len(others) == 1 else f"not {names[position]}", names[position])
-    passed = values[measuring] >= thresholds[best]
-    table = counting.weighted_table(
-        passed, is_signal[measuring], (2, 2), None if weights is None else weights[measuring]
-    )
-    response = replace(
-        Response.from_table(*table, list(classes), list(classes), classes), bins=ScoreBins((thresholds[[best]],))
-    )
-
+    classes = [others[0] if len(others) == 1 else f"not {names[position]}", names[position]]
+    response = _measure(values, is_signal, weights, measuring, thresholds[best], classes)
     warnings = []
     if not holdout:
-        warnings.append("The cut was chosen and measured on the same events, so limits from it will be too tight.")
+        warnings.append("The same events chose the cut and measured it, which biases limits and fakes excesses.")
     if len(others) > 1:
         warnings.append(f"{labels.listed(others)} are pooled in the mix that the test set has.")
     if response.counts[1, 0] == 0:
@@ -156,6 +149,15 @@ def choose_cut(
     return CutChoice(
         classes[1], objective, float(thresholds[best]), events, holdout, response, expected, tuple(warnings), scan
     )
+
+
+def _measure(
+    scores: Array, is_signal: Array, weights: Array | None, part: Array | slice, threshold: float, classes: list[Any]
+) -> Response:
+    """The response of a cut on the events `part`, which bins the data's scores the same way."""
+    own_weights = None if weights is None else weights[part]
+    table = counting.weighted_table(scores[part] >= threshold, is_signal[part], (2, 2), own_weights)
+    return replace(Response.from_table(*table, classes, classes, classes), bins=ScoreBins((np.array([threshold]),)))
 
 
 def _rates(scores: Array, is_signal: Array, weights: Array | None, part: Array) -> tuple[Array, Rate, Rate]:

@@ -61,7 +61,8 @@ given Q⁻¹'s errors, as is common.
 ## The determinant
 
 A larger det Q tends to give a smaller error, but for a rare class the false-positive rate matters far more. This is
-the error on a signal fraction of 1e-4, with a million data events and a million test events per class. {exceptions}
+the error on a signal fraction of 1e-4, with a million data events and a million test events per class.
+{exceptions}
 
 {determinant}
 

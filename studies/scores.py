@@ -31,7 +31,16 @@ def over_toys(function, toys):
 def choose_then_limit(pools, signal, holdout, rng):
     test, data = resample(pools, signal / EVENTS, rng)
     response = bu.choose_cut(**test, signal=1, events=EVENTS, holdout=holdout, seed=rng).response
-    return bu.upper_limit(response, response.count(data), 1).count
+    question = response, response.count(data), 1
+    return bu.upper_limit(*question).count >= signal if signal else bu.significance(*question).p_value < 0.05
+
+
+def choosing(pools):
+    rows = []
+    for signal in (0, 20, 40, 60, 100, 200, 500):
+        rates = [over_toys(partial(choose_then_limit, pools, signal, holdout), 2000).mean() for holdout in (0.5, 0)]
+        rows.append([signal, "95% limit covers" if signal else "p < 5%", *(f"{rate:.1%}" for rate in rates)])
+    show("MAGIC: choose a cut, then search; 2,000 toys", ["signal", "", "default", "with holdout=0"], rows)
 
 
 def with_bins(pools, bins, fraction, rng):
@@ -77,11 +86,7 @@ def main():
     true, scores = scored_events(options.magic)
     magic, imdb = [scores[true == kind] for kind in ("hadron", "gamma")], pd.read_csv(options.imdb)
 
-    rows = []
-    for signal in (20, 40, 60, 100, 200, 500):
-        limits = [over_toys(partial(choose_then_limit, magic, signal, holdout), 2000) for holdout in (0.5, 0)]
-        rows.append([signal, *(f"{np.mean(found >= signal):.1%}" for found in limits)])
-    show("MAGIC: choose a cut, then set a 95% limit; 2,000 toys", ["signal", "coverage", "with holdout=0"], rows)
+    choosing(magic)
     compare_bins("MAGIC", magic)
     compare_bins("IMDB", [imdb.score_1[imdb.true == kind].to_numpy() for kind in (0, 1)])
 

@@ -224,8 +224,8 @@ def test_expected_bands_hold_their_share_of_limits(method):
 
 def test_several_backgrounds_give_a_stable_limit():
     first, second = (bu.upper_limit(HADRONS, [3, 4500, 3500, 2000], "photon", seed=seed) for seed in (1, 2))
-    assert first.monte_carlo_error <= 0.0015
-    assert first.count == pytest.approx(second.count, rel=SIGMAS * np.sqrt(2) * 0.0015)
+    assert first.monte_carlo_error <= 0.0012
+    assert first.count == pytest.approx(second.count, rel=SIGMAS * np.sqrt(2) * 0.0012)
 
 
 def test_empty_backgrounds_do_not_add_up_to_a_leak():

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 import nutpie
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 
 from ..checks import Array
 from ..core.linear import on_simplex
-from ..errors import ConvergenceError
+from ..errors import ConvergenceError, UnfoldError
 from .target import Draws, Sketch, Target
 
 _ACCEPTANCES = (0.8, 0.95, 0.99)
@@ -66,6 +67,10 @@ def _packed(target: Target) -> Array:
 
 @lru_cache(maxsize=16)
 def _compiled(outcomes: int, classes: int) -> Any:
+    try:
+        pytensor.config.compiledir  # noqa: B018 (reading it makes the folder)
+    except ValueError as error:
+        raise UnfoldError(f"PyMC needs a cache. {error} Or set PYTENSOR_FLAGS=base_compiledir=FOLDER") from None
     example = Target(*(np.ones(shape) for shape in [(outcomes, classes)] * 2 + [outcomes, classes]))
     with pm.Model() as model:
         packed, k, start = pm.Data("constants", _packed(example)), {}, 0

@@ -16,8 +16,8 @@ from ..errors import UnfoldError
 from . import one_cut
 from .question import Question
 
-PRECISION = 0.0015
-"""Default relative Monte Carlo error of a sampled limit: seeds then agree to 0.5%."""
+PRECISION = 0.0012
+"""Default relative Monte Carlo error of a sampled limit: 0.5% between two seeds is then three sigma."""
 
 
 @dataclass(frozen=True, eq=False)
