@@ -10,7 +10,7 @@ from .checks import Array, Names
 from .core import iteration, linear
 from .display import Result, Table, figure, plain, with_error
 from .errors import SingularResponseError
-from .response import Response
+from .response import Response, require_response
 from .selection import Selection
 
 POOR_FIT = 0.01
@@ -73,6 +73,7 @@ class Estimate(Result):
 
 def invert(response: Response, observed: Any) -> Estimate:
     """Eq. 3, unclipped: Q⁻¹ applied to the observed frequencies, or generalised least squares for a tall Q."""
+    require_response(response)
     return invert_counts(response, response.align(observed))
 
 
@@ -130,6 +131,7 @@ def dagostini(response: Response, observed: Any, steps: int, *, start: Any = Non
 
     Stopping early pulls the result towards `start`, and the errors do not include that bias.
     """
+    require_response(response)
     counts = response.align(observed)
     steps = checks.whole(steps, "steps", 1, 10_000)
     first = response.composition(np.ones(len(response.classes)) if start is None else start)
@@ -170,6 +172,7 @@ def fit(response: Response, observed: Any) -> Fit:
 
     from .core.likelihood import maximise
 
+    require_response(response)
     fractions, deviance, freedom = maximise(response.cells, response.align(observed))
     p_value = float(special.chdtrc(freedom, deviance)) if freedom > 0 else None
     warnings = list(response.warnings)

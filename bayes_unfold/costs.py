@@ -11,7 +11,7 @@ from .checks import Array, Names, Seed
 from .core import intervals
 from .display import Result, Table, percent
 from .errors import UnfoldError
-from .response import GivenNames, Response, oriented
+from .response import GivenNames, Response, oriented, require_response
 from .scoring import Metric
 
 KINDS = ("costs", "gains")
@@ -33,6 +33,7 @@ def _class_sizes(response: Response, composition: Any, events: float | None) -> 
 
 def total_weight(response: Response, weights: Any, rows: str) -> float:
     """Σ weight × count over the test set. `rows` gives the orientation of `weights`."""
+    require_response(response)
     _class_sizes(response, None, None)
     return float((_weights(weights, rows, response.classes, response.outcomes) * response.counts).sum())
 
@@ -78,6 +79,7 @@ def expected_weight(
     seed: Seed = 0,
 ) -> Metric:
     """The expected Σ weight × count with its interval, for a sample like the test set or the one described."""
+    require_response(response)
     matrix, sizes = (
         _weights(weights, rows, response.classes, response.outcomes),
         _class_sizes(response, composition, events),
@@ -188,6 +190,7 @@ def best_decisions(
 
     `weights` is class by class, with the decision in the place of the prediction.
     """
+    require_response(response)
     sign = 1 if checks.choice(kind, "kind", KINDS) == "gains" else -1
     matrix = _weights(weights, rows, response.classes, response.classes)
     joint = response.matrix * _class_sizes(response, composition, 1)

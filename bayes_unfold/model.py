@@ -6,7 +6,7 @@ import numpy as np
 
 from . import priors
 from .engines.target import Target
-from .response import Response
+from .response import Response, require_response
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -20,6 +20,7 @@ def build_model(response: Response, observed: Any, prior: Any = None, response_p
     import pymc as pm
     import pytensor.tensor as pt
 
+    require_response(response)
     counts = response.align(observed)
     target = Target.of(response.cells, counts, *priors.for_composition(response, prior, response_prior))
     coords = {"class": list(map(str, response.classes)), "outcome": list(map(str, response.outcomes))}

@@ -17,7 +17,7 @@ from .display import Result, Table, figure, percent, plain, with_error
 from .engines.driver import Diagnostics, sample
 from .engines.target import Target
 from .errors import UnfoldError
-from .response import Response
+from .response import Response, require_response
 from .selection import Selection
 
 if TYPE_CHECKING:
@@ -308,6 +308,7 @@ def unfold(
     `engine` is "fast", "pymc", or "auto" for the first and, should it not converge, the second. `prior` is the
     composition's Dirichlet parameter, and `response_prior` the pseudo-events added to each test cell.
     """
+    require_response(response)
     counts = response.align(observed)
     prior, pseudo_counts = priors.for_composition(response, prior, response_prior)
     seed = checks.seed_number(seed)

@@ -298,6 +298,12 @@ class Response(Result):
         return super().to_dict() | {name: plain(getattr(self, name)) for name in derived}
 
 
+def require_response(value: Any) -> None:
+    """Refuse a bare matrix, which does not say how it is oriented."""
+    if not isinstance(value, Response):
+        raise UnfoldError(f"response must be a Response, not {type(value).__name__}; see Response.from_counts")
+
+
 def oriented(
     matrix: Any, what: str, rows: str, classes: GivenNames, outcomes: GivenNames, values: Any = None
 ) -> tuple[Array, Names, Names]:

@@ -14,7 +14,7 @@ from .core.scores import Margins
 from .display import Result, Table, figure, percent
 from .errors import UnfoldError
 from .posterior import Posterior, ess_for
-from .response import Response
+from .response import Response, require_response
 
 ALIASES = {"f1": "f_measure", "fnr": "false_negative_rate", "fpr": "false_positive_rate", "purity": "precision"}
 
@@ -93,6 +93,7 @@ def metrics(
     seed: Seed = 0,
 ) -> Metrics:
     """Metrics at the test set's composition, or at `composition`: shares of the classes, or a `Posterior`."""
+    require_response(response)
     level, beta = checks.level(level), checks.number(beta, "beta", above=True)
     if level > 0.9999:
         raise UnfoldError("level can be at most 0.9999 for metrics")

@@ -1,8 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 from references import SIGMAS, binomial_slack, counts, exact, two_class_quantiles
 from scipy import optimize, stats
 
@@ -201,6 +202,16 @@ def test_no_passing_background_suggests_no_discovery():
 def test_significance_is_fishers_test(n, passing, tested):
     found = bu.significance(counts([[95, passing], [5, tested]]), [n, 5000], 0)
     assert found.p_value == pytest.approx(stats.fisher_exact([[n, 5000], [passing, tested]], "greater").pvalue)
+
+
+@given(arrays(int, 6, elements=st.sampled_from([0, 0, 1, 3, 40, 10**4, 10**10])))
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_any_counts_give_a_limit_and_an_interval(values):
+    matrix, observed = values[:4].reshape(2, 2), values[4:]
+    assume(matrix.any(0).all() and observed.any())
+    low, high = bu.signal_interval(counts(matrix), observed, 0)
+    assert 0 <= low < high <= observed.sum()
+    assert 0 < bu.upper_limit(counts(matrix), observed, 0).fraction <= 1
 
 
 def test_a_clear_excess_is_found():

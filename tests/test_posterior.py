@@ -70,6 +70,11 @@ def test_a_prior_that_outweighs_the_test_set():
     np.testing.assert_array_less(np.abs(result.mean - expected), SIGMAS * error)
 
 
+def test_a_thin_prior_converges_though_a_fraction_rounds_to_one():
+    result = bu.unfold(exact(np.eye(2)), [0, 50], "fast", prior=0.05, seed=5)
+    assert_quantiles(result.draws[..., 0], stats.beta.ppf([0.5, 0.9], 0.05, 50.05), [0.5, 0.9])
+
+
 def test_tiny_pseudo_counts_stay_finite():
     result = bu.unfold(counts([[500, 0], [500, 2000]]), [3, 9997], response_prior=0.001, seed=5)
     assert np.isfinite(result.draws).all() and np.isfinite(result.response_draws).all()

@@ -47,7 +47,7 @@ class Curve:
             logs[:, ::2] = coarse
             logs[:, 1::2] = log_density((left[:, None] + width[:, None] * [0.25, 0.75]).ravel()).reshape(-1, 2)
             panels = np.vstack([*done, np.column_stack([left, width, logs])])
-            top = panels[:, 2:].max()
+            top = panels[:, 2:].max(initial=-np.inf)
             if not np.isfinite(top) or len(panels) > 5_000:
                 break
             total = panels[:, 1] @ np.exp(panels[:, 2:] - top) @ _PARTIAL[:, -1]

@@ -161,6 +161,8 @@ def _rules(powers: tuple[float, ...]) -> Array:
 
 def log_marginal(rates: Array, fractions: Array) -> Array:
     """The log likelihood of each fraction, averaged over ε and b, up to a constant."""
+    if rates[0, 2] == rates[1, 2] >= 0:  # signal and background pass alike, so the data say nothing
+        return np.zeros(len(fractions))
     powers = [shape - 1 if known < 0 and shape < 2 else 0.0 for c, d, known in rates.tolist() for shape in (c, d)]
     values = _integrate_all(rates, fractions, _rules((0.0, *powers)))
     return np.where(np.isnan(values), -np.inf, values)

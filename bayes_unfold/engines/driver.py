@@ -131,4 +131,7 @@ def _diagnose(sampler: Sampler, draws: Draws, enough: int) -> Diagnostics:
     if not np.isfinite(draws.fractions).all():
         raise ConvergenceError(f"the {sampler.name} engine met numbers beyond floating point; raise the priors")
     length = draws.fractions.shape[1]
-    return Diagnostics(sampler.name, *diagnose(draws.fractions[:, :: max(1, length // enough)]), sampler.chains, length)
+    values = draws.fractions[:, :: max(1, length // enough)]
+    if (rounded := (values > 1 - 1e-14).any((0, 1))).any():  # ties at 1 have no ranks, but the others' sum has
+        values = np.where(rounded, -values @ (1 - np.eye(len(rounded))), values)
+    return Diagnostics(sampler.name, *diagnose(values), sampler.chains, length)

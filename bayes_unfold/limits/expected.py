@@ -13,7 +13,7 @@ from ..core import likelihood
 from ..core.counting_experiment import Experiment
 from ..core.intervals import Interval
 from ..display import Result, Table, figure, percent
-from ..response import Response
+from ..response import Response, require_response
 from . import one_cut
 from .bayesian import Settings, signal_posterior
 from .question import Question
@@ -60,6 +60,7 @@ def expected_limit(
 
     `observed` gives the number of events and the mix of the backgrounds. With two classes, the number alone will do.
     """
+    require_response(response)
     if np.isscalar(observed) and len(response.classes) == 2:
         background = response.matrix[:, 1 - response.index(signal, "signal")]
         observed = (np.arange(len(background)) == background.argmax()) * checks.whole(observed, "observed", 1)

@@ -43,7 +43,7 @@ def posterior(cut: Experiment, pseudo: PseudoCounts = FOR_UPPER_END, prior: tupl
 
     def fraction(t: Array) -> Array:
         with np.errstate(divide="ignore"):
-            return (-np.expm1(np.log1p(-t) / high)) ** (1 / low)
+            return (-np.expm1(np.log1p(-np.minimum(t, 1)) / high)) ** (1 / low)
 
     def log_density(t: Array) -> Array:
         f = np.clip(fraction(t), 1e-300, 1 - 1e-12)
@@ -60,7 +60,7 @@ def posterior(cut: Experiment, pseudo: PseudoCounts = FOR_UPPER_END, prior: tupl
 def two_sided(cut: Experiment, level: float) -> Interval:
     """Each end under the prior that is cautious for it. The lower end is 0 unless the exact test finds an excess."""
     low = 0.0
-    if established(np.array(exact_test(cut)), level):
+    if cut.efficiency.value > cut.leak.value and established(np.array(exact_test(cut)), level):
         # One candidate fewer is what makes a Poisson mean's lower bound exact.
         low = posterior(cut._replace(candidates=cut.candidates - 1), FOR_LOWER_END).quantile((1 - level) / 2)
     return Interval(low, posterior(cut).quantile((1 + level) / 2))
@@ -76,8 +76,8 @@ def _as_poisson(cut: Experiment) -> tuple[float, belts.Noise, float]:
         return c / (c + d), c * d / (c + d) ** 2 / (c + d + 1)
 
     (efficiency, efficiency_variance), (leak, leak_variance) = moments(cut.efficiency), moments(cut.leak)
-    gain = max(efficiency - leak, 1e-300)
-    noise = min(efficiency_variance / gain / gain, 1e6), leak_variance / leak**2 if leak else 0.0
+    gain = max(efficiency - leak, 1e-100)
+    noise = min(efficiency_variance / gain**2, 1e6), leak_variance / leak**2 if leak else 0.0
     return float(cut.events * leak), (float(noise[0]), float(noise[1])), float(cut.events * gain)
 
 

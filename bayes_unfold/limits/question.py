@@ -10,7 +10,7 @@ from .. import checks, priors
 from ..checks import Array
 from ..core.counting_experiment import Experiment
 from ..errors import MethodError, UnfoldError
-from ..response import Response
+from ..response import Response, require_response
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +21,7 @@ class Question:
 
     @classmethod
     def of(cls, response: Response, observed: Any, signal: Hashable, background_uncertainty: float = 0.0) -> Self:
+        require_response(response)
         index = response.index(signal, "signal")
         relative = checks.number(background_uncertainty, "background_uncertainty", 0, 1)
         counts = response.align(observed)

@@ -15,7 +15,7 @@ from ..display import Result, Table
 from ..engines.driver import ENGINES, sample
 from ..engines.target import Target
 from ..errors import ConvergenceError
-from ..response import Response
+from ..response import Response, require_response
 from .methods import TOY_ESS
 
 DRAWS = 99
@@ -90,6 +90,7 @@ def calibrate(
 
     `engine` may also be a function (response, observed, seed) that returns draws of the fractions.
     """
+    require_response(response)
     if not callable(engine):
         checks.choice(engine, "engine", ENGINES)
     toys, seed = checks.whole(toys, "toys", 5 * BINS, 1e6), checks.seed_number(seed)

@@ -6,7 +6,7 @@ from typing import Any
 from .. import checks, priors
 from ..checks import Seed
 from ..errors import UnfoldError
-from ..response import Response
+from ..response import Response, require_response
 from .methods import Study, available
 from .outcome import SLOW_TOYS, Validation
 from .toys import World
@@ -37,6 +37,7 @@ def validate(
     limits. `steps` is D'Agostini's, and the priors are the posterior's. Each of `estimators` takes
     (response, observed) and returns (fractions, errors). `client` is a Dask client or a scheduler's address.
     """
+    require_response(response)
     if not (redraw_data or (redraw_test and not response.exact.all())):
         raise UnfoldError("with the data and the test set both fixed, every toy is the same")
     toys = checks.whole(toys, "toys", 1, checks.MAX_TOY_VALUES // len(response.classes))

@@ -13,7 +13,7 @@ from ..closed_forms import Estimate, invert_counts
 from ..errors import UnfoldError
 from ..limits.bayesian import Settings, signal_posterior
 from ..limits.question import Question
-from ..response import Response
+from ..response import Response, require_response
 
 _MOST = 1e11
 
@@ -33,6 +33,7 @@ def _typical_data(response: Response, composition: Any, events: float) -> Array:
 
 def forecast(response: Response, composition: Any, n_events: float, *, test_sizes: Any = None) -> Estimate:
     """Q⁻¹'s errors for data that equal their expectation, with this test set or one of `test_sizes` per class."""
+    require_response(response)
     response = response if test_sizes is None else _resized(response, test_sizes)
     return replace(invert_counts(response, _typical_data(response, composition, n_events)), method="Expected errors")
 
@@ -52,6 +53,7 @@ def events_needed(
 
     The goal is an `error` on its fraction, or a Bayesian upper `limit` on it. Varying the test set needs `n_events`.
     """
+    require_response(response)
     b, level = response.index(target, "target"), checks.level(level)
     if (error is None) == (limit is None):
         raise UnfoldError("give either error or limit")
