@@ -30,7 +30,7 @@ def climb(shape: Array, weight: Array, observed: Array, barrier: Array, start: A
     tilt = np.zeros(len(observed))
     value, gradient, root, bend = profile(shape, weight, observed, scales, tilt)
     converged = False
-    for _ in range(300):
+    for _ in range(2000):  # a handful, except when crawling past a saddle
         slope = gradient - barrier / scales
         # Where a class presses on zero, its gradient sets the curvature: one step then lands on the barrier.
         hessian = root.T @ root + np.diag(np.maximum(barrier / scales, gradient) / scales)

@@ -11,7 +11,7 @@ import numpy as np
 from .. import checks, parallel, progress
 from ..checks import Array
 from ..errors import ConvergenceError, UnfoldError
-from .target import Draws, Target
+from .target import USUAL_CAUSES, Draws, Target
 
 ENGINES = ("auto", "fast", "pymc")
 R_HAT = 1.01
@@ -119,8 +119,7 @@ def _converge(
             if sound:
                 raise ConvergenceError(f"the precision asked for would take too long ({report}); ask for less")
     raise ConvergenceError(
-        f"sampling did not converge ({report}; needed are {R_HAT} and {min_ess:,.0f}). The usual causes are data that "
-        "the response cannot describe (see fit), classes that it barely separates, and priors very close to 0"
+        f"sampling did not converge ({report}; needed are {R_HAT} and {min_ess:,.0f}). {USUAL_CAUSES}"
     )
 
 

@@ -17,10 +17,13 @@ import pytensor.tensor as pt
 from ..checks import Array
 from ..core.linear import on_simplex
 from ..errors import ConvergenceError, UnfoldError
-from .target import Draws, Sketch, Target
+from .target import USUAL_CAUSES, Draws, Sketch, Target
 
 _ACCEPTANCES = (0.8, 0.95, 0.99)
 _MOST_DIVERGENT = 0.002
+_USUAL_STEPS = 32
+_MOST_EXTRA_WORK = 6e8
+"""Leapfrog steps beyond the usual, times their cost in cells: about a minute's work."""
 
 
 def _constants(target: Target) -> dict[str, Array]:
@@ -115,6 +118,7 @@ class NutsSampler:
         self.rng, self.keep_response = np.random.default_rng(seed), keep_response
         self.sweep_budget = int(np.clip(4e6 / (target.shape.size + 20), 4_000, 40_000))
         self.tune, self.caution = 200, 0
+        self.steps, self.work_left = 0.0, _MOST_EXTRA_WORK / (target.shape.size + 50)
 
     def warm_up(self, effort: int) -> None:
         """nutpie cannot resume a chain, so every call of `draw` warms up afresh, for this long."""
@@ -122,6 +126,11 @@ class NutsSampler:
 
     def draw(self, draws: int, thin: int) -> Draws:
         while True:
+            self.work_left -= max(self.steps - _USUAL_STEPS, 0) * self.chains * (self.tune + draws * thin)
+            if self.work_left < 0:
+                raise ConvergenceError(
+                    f"sampling did not converge: NUTS needs {self.steps:.0f} steps a draw. {USUAL_CAUSES}"
+                )
             # A blocking call would swallow Ctrl-C and return the draws made so far.
             running = nutpie.sample(
                 self.model,
@@ -139,14 +148,14 @@ class NutsSampler:
             except KeyboardInterrupt:
                 running.cancel()
                 raise
+            self.steps = float(trace["sample_stats"]["n_steps"].mean())
             divergent = float(trace["sample_stats"]["diverging"].mean())
             if divergent <= _MOST_DIVERGENT:
                 break
             self.caution += 1
             if self.caution == len(_ACCEPTANCES):
                 raise ConvergenceError(
-                    f"NUTS diverged on {divergent:.1%} of its draws even with small steps. The usual causes are data "
-                    "that the response cannot describe (see fit) and priors very close to 0"
+                    f"NUTS diverged on {divergent:.1%} of its draws even with small steps. {USUAL_CAUSES}"
                 )
         fractions, response = (trace["posterior"][name].values[:, ::thin] for name in ("fractions", "response"))
         return Draws(fractions, response[:, : None if self.keep_response else 0].astype(np.float32))

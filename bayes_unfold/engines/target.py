@@ -10,6 +10,12 @@ from ..core.cells import Cells
 from ..errors import UnfoldError
 
 
+USUAL_CAUSES = (
+    "The usual causes are data that the response cannot describe (see fit), classes that it barely separates, and "
+    "priors very close to 0"
+)
+
+
 class Target(NamedTuple):
     """f ~ Dirichlet(prior);  Q[:, b] ∝ weight[:, b] · Gamma(shape[:, b]);  observed ~ Multinomial(N, Q f).
 
