@@ -29,8 +29,8 @@ class Run(NamedTuple):
     def agrees_with(self, other):
         errors = np.hypot(*(array_stats.mcse(run.draws, **AXES) for run in (self, other)))
         shifts = np.abs(self.draws.mean((0, 1)) - other.draws.mean((0, 1)))
-        widths = np.log(self.draws.std((0, 1)) / other.draws.std((0, 1)))
-        return bool((shifts < 5 * errors).all() and (np.abs(widths) < 0.5).all())
+        narrow, wide = np.sort([run.draws.std((0, 1)) for run in (self, other)], axis=0)
+        return bool((shifts < 5 * errors).all() and (wide < 1.65 * narrow).all())
 
 
 def plain_model(test_counts, observed):

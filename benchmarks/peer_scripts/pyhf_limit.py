@@ -12,6 +12,9 @@ for problem in json.load(sys.stdin):
     # pyhf bounds the signal strength at 10, so the unit is set near the limit, which also speeds its search.
     unit = problem["scale"]
     model = pyhf.simplemodels.uncorrelated_background([unit], [problem["background"]], [problem["error"]])
-    observed, _ = pyhf.infer.intervals.upper_limits.upper_limit([problem["n"], *model.config.auxdata], model)
-    replies.append({"seconds": time.perf_counter() - start, "limit": float(observed) * unit})
+    try:
+        observed, _ = pyhf.infer.intervals.upper_limits.upper_limit([problem["n"], *model.config.auxdata], model)
+        replies.append({"seconds": time.perf_counter() - start, "limit": float(observed) * unit})
+    except ValueError:  # its search meets NaN for some counts
+        replies.append(None)
 json.dump(replies, sys.stdout)
