@@ -9,7 +9,6 @@ from ..checks import Array
 from ..core.cells import Cells
 from ..errors import UnfoldError
 
-
 USUAL_CAUSES = (
     "The usual causes are data that the response cannot describe (see fit), classes that it barely separates, and "
     "priors very close to 0"
