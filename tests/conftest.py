@@ -4,6 +4,7 @@ from typing import NamedTuple
 import matplotlib
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from bayes_unfold.cli import main
 
@@ -47,6 +48,13 @@ def cli(capsys):
         return Finished(main(list(map(str, arguments))), *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(autouse=True, scope="module")
+def no_spinning_threads():
+    """Idle BLAS and OpenMP threads would take the core that the other test process needs."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(autouse=True)

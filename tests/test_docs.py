@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import sklearn.ensemble  # noqa: F401 (loads OpenMP before its threads are limited)
 
 import bayes_unfold as bu
 from bayes_unfold.analysis import schema

@@ -30,7 +30,8 @@ def test_two_classes_match_quadrature(engine, prior, known, matrix, observed):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_engines_agree(shape):
     matrix, observed = simulate(*SHAPES[shape], seed=11)
-    assert_same_posterior(*(bu.unfold(counts(matrix), observed, engine, seed=2).draws for engine in ("fast", "pymc")))
+    priors = (1, 1) if shape == "thirty-classes" else (None, None)  # as benchmarked; the defaults take ten times longer
+    assert_same_posterior(*(bu.unfold(counts(matrix), observed, e, *priors, seed=2).draws for e in ("fast", "pymc")))
 
 
 @both

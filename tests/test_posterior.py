@@ -57,15 +57,18 @@ def test_a_perfect_classifier_gives_the_dirichlet():
     assert (result.realised_counts == [0, 4, 30]).all()
 
 
-def test_a_prior_that_outweighs_the_test_set():
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("prior", [2.5, 5, 100, 10**6])
+def test_a_prior_that_outweighs_the_test_set(prior):
     matrix, observed, rng = np.array([[2, 0, 1], [0, 0, 0], [0, 1, 2]]), [40, 0, 60], np.random.default_rng(0)
-    f = rng.dirichlet([5] * 3, 400_000)
+    f = rng.dirichlet([prior] * 3, 400_000)
     folded = sum(f[:, [b]] * rng.dirichlet(matrix[:, b] + 1 / 6, len(f)) for b in range(3))
     weights = folded[:, 0] ** 40 * folded[:, 2] ** 60
     weights /= weights.sum()
     expected = weights @ f
-    np.testing.assert_allclose(expected, [0.31, 0.35, 0.34], atol=0.01)
-    result = bu.unfold(counts(matrix), observed, "fast", 5, 1 / 6, seed=4, min_ess=10_000)
+    if prior == 5:
+        np.testing.assert_allclose(expected, [0.31, 0.35, 0.34], atol=0.01)
+    result = bu.unfold(counts(matrix), observed, "fast", prior, 1 / 6, seed=4, min_ess=10_000)
     error = np.hypot(mean_error(result.draws), np.sqrt(weights**2 @ (f - expected) ** 2))
     np.testing.assert_array_less(np.abs(result.mean - expected), SIGMAS * error)
 

@@ -59,7 +59,10 @@ class Sketch(NamedTuple):
     def of(cls, target: Target) -> Self:
         from ..core.likelihood import climb
 
-        peak = climb(*target)
+        # The density's factor G^prior acts as that many more test events. Without it, a prior that outweighs a class's
+        # test set would leave no peak to find.
+        shape, weight, observed, prior = target
+        peak = climb(shape * (1 + prior / shape.sum(0)), weight, observed, prior)
         precision = peak.information + np.diag(target.prior / peak.scales**2)
         knee = np.minimum(np.diag(precision) ** -0.5, peak.scales)
         ratio = peak.scales / knee
