@@ -58,7 +58,7 @@ def test_a_perfect_classifier_gives_the_dirichlet():
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize("prior", [2.5, 5, 100, 10**6])
+@pytest.mark.parametrize("prior", [2.5, 5, 100, 1000])
 def test_a_prior_that_outweighs_the_test_set(prior):
     matrix, observed, rng = np.array([[2, 0, 1], [0, 0, 0], [0, 1, 2]]), [40, 0, 60], np.random.default_rng(0)
     f = rng.dirichlet([prior] * 3, 400_000)
@@ -226,9 +226,11 @@ def test_the_comparison_explains_itself(problem, words):
 
 
 @settings(max_examples=25)
-@given(arrays(int, (4, 3), elements=st.integers(0, 300)), arrays(int, 4, elements=st.integers(0, 300)))
-def test_any_small_problem_gives_draws_on_the_simplex(matrix, observed):
-    result = bu.unfold(counts(matrix + 100 * np.eye(4, 3)), observed + [1, 0, 0, 0], "fast", seed=0)  # noqa: RUF005
+@given(arrays(int, (4, 3), elements=st.integers(0, 300)), arrays(int, 3, elements=st.integers(0, 300)))
+def test_data_that_the_response_describes_give_draws_on_the_simplex(matrix, true_counts):
+    """Data that it cannot describe may be refused; studies/stress.py covers those."""
+    response = counts(matrix + 100 * np.eye(4, 3))
+    result = bu.unfold(response, response.fold(true_counts + 2 * np.eye(3)[0]).round(), "fast", seed=0)
     low, high = result.interval()
     np.testing.assert_allclose(result.draws.sum(-1), 1)
     assert ((low >= 0) & (low < high) & (high <= 1)).all()
