@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ..costs import Ranking
 from ..display import Result, Table, figure, percent, plain, with_error
+from ..labels import loosely
 from ..posterior import span
 from ..validation.outcome import Validation
 from . import schema
@@ -69,7 +70,7 @@ class AnalysisResult(Result):
                     numbers = (values.tolist() for values in (p.mean, p.sd, *p.interval(level), p.established(level)))
                     here += [(found.bin, found.model, *each) for each in zip(p.classes, *numbers, strict=True)]
             for row in here:
-                means = [other[3] for other in here if str(other[2]).casefold() == str(row[2]).casefold()]
+                means = [other[3] for other in here if loosely(other[2]) == loosely(row[2])]
                 if not central or row[1] == models[0].model:
                     rows.append(Row._make((*row, min(means), max(means))))
         return rows

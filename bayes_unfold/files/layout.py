@@ -98,16 +98,14 @@ def _lead(grid: Grid, line: int, typical: Row) -> list[Row]:
     if not above:
         return []
     higher, header = [None, *(_as_header(row, typical, grid) for row in above)][-2:]
+    if header is None and higher:
+        return [higher, above[-1]]
     if header is None:
-        if higher or _continues(above[-1], line - 1, _filled(typical)):
-            return [higher, above[-1]] if higher else above[-1:]
-        return []
+        return above[-1:] if _continues(above[-1], line - 1, _filled(typical)) else []
     said = any(headings.declared(cell) or headings.role(cell) for cell in header.cells)
-    return (
-        [higher, header]
-        if higher and not said and higher.line == header.line - 1 and _filled(typical) > 1
-        else [header]
-    )
+    if higher and not said and higher.line == header.line - 1 and _filled(typical) > 1:
+        return [higher, header]
+    return [header]
 
 
 def _as_header(row: Row, first: Row, grid: Grid) -> Row | None:
