@@ -227,11 +227,14 @@ class Response(Result):
             return np.bincount(self.bins.assign(scores_of(predictions)), minlength=len(self.outcomes))
         return np.bincount(counting.positions(predictions, self.outcomes, "predictions"), minlength=len(self.outcomes))
 
-    def align(self, observed: Any) -> Array:
-        """Checked counts in the order of `outcomes`. Outcomes that labelled counts leave out are 0."""
+    def align(self, observed: Any, *, allow_empty: bool = False) -> Array:
+        """Checked counts in the order of `outcomes`. Outcomes that labelled counts leave out are 0.
+
+        Data with no events have no composition, so they are refused unless `allow_empty`.
+        """
         counts = labels.ordered(observed, self.outcomes, "observed", missing=0)
         checks.cells(counts, "observed", ("outcome", self.outcomes), whole=True)
-        if not counts.any():
+        if not (counts.any() or allow_empty):
             raise UnfoldError("observed has no events")
         if self.exact.all() and (impossible := (counts > 0) & ~self.counts.any(1)).any():
             name = self.outcomes[impossible.argmax()]
