@@ -276,6 +276,21 @@ class Posterior(Result):
         return to_datatree(self)
 
 
+def are_elements(classes: Names) -> bool:
+    """Whether the names alone show that the classes are nuclei, so that ⟨ln A⟩ can be given unasked.
+
+    Single letters prove nothing: P and N usually mean positive and negative. So every name must be a known element,
+    and at least one must be longer than a letter, as He, Fe and proton are.
+
+    Parameters
+    ----------
+    classes : tuple
+        The names of the classes.
+    """
+    all_known = None not in labels.find(classes, tuple(MASS_NUMBERS))
+    return all_known and any(len(labels.loosely(name)) > 1 for name in classes)
+
+
 def mass_numbers(classes: Names, masses: Any = None) -> Array:
     if masses is None:
         known = labels.find(classes, tuple(MASS_NUMBERS))

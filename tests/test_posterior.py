@@ -21,6 +21,7 @@ from scipy import signal, stats
 import bayes_unfold as bu
 from bayes_unfold.core.convergence import diagnose
 from bayes_unfold.engines import driver
+from bayes_unfold.posterior import are_elements
 from benchmarks.shapes import neighbours, scattered, simulate
 
 TAILS = [0.025, 0.5, 0.975]
@@ -169,6 +170,16 @@ def test_derived_quantities(posterior):
     assert (posterior.realised_counts.sum(-1) == 10_000).all()
     assert posterior.summary().loc["He", "mean"] == posterior.mean[1]
     assert posterior.correlation[0, 1] < -0.5
+
+
+@pytest.mark.parametrize("names", ["P N", "p n", "N C", "O N", "p N", "H C O", "P. N.", "p gamma", "He She"])
+def test_letters_and_other_words_are_not_elements(names):
+    assert not are_elements(tuple(names.split()))
+
+
+@pytest.mark.parametrize("names", ["p Fe", "p He N Fe", "P HE FE", "proton iron", "H CNO"])
+def test_elements_are_recognised(names):
+    assert are_elements(tuple(names.split()))
 
 
 def test_selection_agrees_with_the_closed_form(posterior):
