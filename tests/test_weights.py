@@ -45,6 +45,50 @@ def test_scaling_all_weights_changes_nothing(power):
     assert answers(protons(10_000, 10, 30, 2.0**power)) == pytest.approx(answers(protons(10_000, 10, 30)))
 
 
+def one_weighted(weight, cell=(0, 0)):
+    """The test set [[500, 100], [500, 9900]] as events, with one event of `cell` given this weight."""
+    sizes = [500, 100, 500, 9900]
+    predicted, true = np.repeat([0, 0, 1, 1], sizes), np.repeat([0, 1, 0, 1], sizes)
+    weights = np.ones(len(true))
+    weights[np.argmax((predicted == cell[0]) & (true == cell[1]))] = weight
+    return bu.Response.from_labels(true=true, predicted=predicted, weights=weights)
+
+
+OBSERVED = [590, 9410]  # with equal weights, class 0 is 0.1 of these
+
+
+def test_errors_grow_with_one_huge_weight():
+    responses = [one_weighted(weight) for weight in (1, 30, 100, 300, 1e3, 3e3, 1e4, 1e5, 1e6)]
+    assert (np.diff([bu.invert(response, OBSERVED).errors[0] for response in responses]) > 0).all()
+    assert (np.diff([bu.dagostini(response, OBSERVED, 50).errors[0] for response in responses]) > 0).all()
+
+
+@pytest.mark.parametrize("weight", [10, 100, 1e3, 1e4, 1e5, 1e6])
+def test_one_huge_weight_does_not_exclude_what_the_other_events_say(weight):
+    response = one_weighted(weight)
+    low, high = bu.unfold(response, OBSERVED, seed=1).interval(0.95)
+    assert low[0] < 0.1 < high[0]
+    for method in ("bayes", "profile", "cls"):
+        assert bu.upper_limit(response, OBSERVED, 0, method=method).fraction > 0.1
+
+
+@given(st.floats(1, 6), st.sampled_from([(0, 0), (0, 1), (1, 0), (1, 1)]))
+def test_the_error_spans_the_pull_of_a_heavy_event_in_any_cell(power, cell):
+    found = bu.invert(one_weighted(10**power, cell), OBSERVED)
+    assert abs(found.fractions[0] - 0.1) < 2.5 * found.errors[0]
+
+
+def test_weightless_events_do_not_fill_an_empty_cell():
+    empty, dusted = protons(2000, 0, 1), protons(2000, 50, 1e-12)
+    observed = [15, 9985]
+    for answer in (
+        lambda response: bu.invert(response, observed).errors[0],
+        lambda response: bu.dagostini(response, observed, 4).errors[0],
+        lambda response: bu.upper_limit(response, observed, 0, method="profile").count,
+    ):
+        assert answer(dusted) == pytest.approx(answer(empty), rel=1e-4)
+
+
 def test_a_negative_cell_is_named():
     with pytest.raises(bu.UnfoldError, match="predicted 0, true 1 is negative"):
         protons(99, 1, -2)

@@ -13,8 +13,8 @@ EXACT_MARGIN = 1e4
 class Cells(NamedTuple):
     """Each cell's effective number of test events and their typical weight, shaped (..., outcome, class).
 
-    Unweighted, `size` is the count and `weight` is 1. Their product is the summed weight, and `size · weight²` its
-    variance. In the columns marked `exact`, only the proportions have meaning.
+    Unweighted, `size` is the count and `weight` is 1. Their product is the summed weight, and `size · weight²` the
+    variance that it is given. In the columns marked `exact`, only the proportions have meaning.
     """
 
     size: Array
@@ -23,11 +23,20 @@ class Cells(NamedTuple):
 
     @classmethod
     def from_sums(cls, sums: Array, squares: Array, exact: Array) -> Self:
-        """From the summed weights and squared weights. An empty cell is given its column's Σw²/Σw."""
+        """From the summed weights and squared weights. Weights come out in units of the column's Σw²/Σw.
+
+        A cell's own Σw²/Σw says nothing of heavier events that happened to land elsewhere. Taken alone, it would let a
+        few light events pin a cell down while one heavy event carries the column. So it is raised to what it would be
+        with one more event of the column's typical weight. That gives an empty cell the typical weight, hardly
+        touches a cell that holds many times that weight, and does nothing if all weights are equal.
+        """
         with np.errstate(invalid="ignore", divide="ignore"):
             typical = squares.sum(-2, keepdims=True) / sums.sum(-2, keepdims=True)
-            own = squares / sums
-            return cls(np.where(sums > 0, sums / own, 0.0), np.where(sums > 0, own / typical, 1.0), exact)
+            own = np.where(sums > 0, squares / sums / typical, 0.0)
+            content = np.where(sums > 0, sums / typical, 0.0)
+        with_unseen_event = (content * own + 1) / (content + 1)
+        weight = np.maximum(own, with_unseen_event)
+        return cls(content / weight, weight, exact)
 
     @property
     def matrix(self) -> Array:

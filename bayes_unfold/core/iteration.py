@@ -32,6 +32,6 @@ def iterate(cells: Cells, observed: Array, start: Array, steps: int) -> tuple[Ar
         by_fractions = by_fractions * np.vecmat(ratio, q)[..., None, :] + by_folded @ q
 
     by_q -= (by_q * q[..., None, :, :]).sum(-2, keepdims=True)  # columns of Q keep their sum
-    spread = np.sqrt(cells.size) * cells.weight / cells.totals[..., None, :]
+    spread = np.sqrt(linear.size_variances(cells, fractions)) * cells.weight / cells.totals[..., None, :]
     by_cell = (by_q * spread[..., None, :, :]).reshape(*fractions.shape, -1)
     return fractions, linear.data_covariance(by_frequencies, fractions, observed), by_cell @ by_cell.mT

@@ -49,17 +49,27 @@ def errors(covariance: Array) -> Array:
 
 
 def cell_variances(cells: Cells, fractions: Array) -> Array:
-    """Variance that each test cell adds to its outcome's predicted frequency.
+    """Variance that each test cell adds to its outcome's predicted frequency."""
+    return size_variances(cells, fractions) * _one_event(cells, fractions) ** 2
 
-    Each outcome with empty cells is allowed one unseen leak, from the class where it would matter most.
+
+def size_variances(cells: Cells, fractions: Array) -> Array:
+    """Variance of each test cell's effective number of events.
+
+    Each outcome with empty cells is allowed one unseen leak, from the class where it would matter most. A cell
+    that holds less than one effective event is empty in part.
     """
-    one_event = (cells.weight * (fractions / cells.totals)[..., None, :]) ** 2
-    variance = cells.size * one_event
-    if not cells.size.all():
-        unseen = np.where(cells.size == 0, one_event, 0)
-        worst = np.arange(unseen.shape[-1]) == unseen.argmax(-1)[..., None]
-        variance += EMPTY_VARIANCE * unseen * worst
-    return variance
+    if (cells.size >= 1).all():
+        return cells.size
+    emptiness = np.maximum(1 - cells.size, 0)
+    effect = emptiness * _one_event(cells, fractions) ** 2
+    worst = np.arange(effect.shape[-1]) == effect.argmax(-1)[..., None]
+    return cells.size + EMPTY_VARIANCE * emptiness * worst
+
+
+def _one_event(cells: Cells, fractions: Array) -> Array:
+    """What one event in each test cell adds to its outcome's predicted frequency."""
+    return cells.weight * (fractions / cells.totals)[..., None, :]
 
 
 def _inverse(matrix: Array) -> Array:
