@@ -3,7 +3,7 @@
 import difflib
 import math
 import numbers
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ type Seed = int | np.random.SeedSequence | np.random.Generator | None
 MAX_CLASSES = 2_000
 MAX_OUTCOMES = 5_000
 MAX_COUNT = 1e12
+MAX_MAGNITUDE = 1e150  # of summed weights and of costs, so that the product of two is still a float
 MAX_POSTERIOR_CELLS = 25_000
 MAX_ESS = 2_000_000
 MAX_TOY_VALUES = 40_000_000  # toys × classes
@@ -36,14 +37,15 @@ def numbers_of(values: Any, name: str, ndim: int | None = None) -> Array:
     return array
 
 
-def cells(array: Array, name: str, *axes: tuple[str, Sequence[Hashable]], whole: bool = False) -> None:
-    """Refuse entries that are not finite and non-negative or, with `whole`, not counts."""
+def cells(
+    array: Array, name: str, *axes: tuple[str, Sequence[Hashable]], whole: bool = False, most: float = math.inf
+) -> None:
+    """Refuse entries that are not finite numbers from 0 to `most` or, with `whole`, not counts."""
     faults = [(~np.isfinite(array), "is not a finite number"), (array < 0, "is negative")]
     if whole:
-        faults += [
-            (array != np.round(array), "is not a whole number"),
-            (array > MAX_COUNT, f"is above the limit of {MAX_COUNT:.0e}"),
-        ]
+        faults.append((array != np.round(array), "is not a whole number"))
+        most = min(most, MAX_COUNT)
+    faults.append((array > most, f"is above the limit of {most:.0e}"))
     for bad, fault in faults:
         if bad.any():
             index = tuple(np.argwhere(bad)[0])
@@ -51,12 +53,21 @@ def cells(array: Array, name: str, *axes: tuple[str, Sequence[Hashable]], whole:
             raise UnfoldError(f"{name}: the value {array[index]:.12g} at {where} {fault}")
 
 
+def _real(value: Any) -> float:
+    """`value` as a float; NaN if it is no real number, or too large for a float."""
+    if not isinstance(value, numbers.Real) or isinstance(value, bool):
+        return math.nan
+    try:
+        return float(value)
+    except OverflowError:
+        return math.nan
+
+
 def number(value: Any, name: str, low: float = 0.0, high: float = math.inf, *, above: bool = False) -> float:
     """A finite number from `low` to `high`; with `above`, `low` itself is refused."""
-    if isinstance(value, numbers.Real) and not isinstance(value, bool):
-        x = float(value)
-        if math.isfinite(x) and (x > low if above else x >= low) and x <= high:
-            return x
+    x = _real(value)
+    if math.isfinite(x) and (x > low if above else x >= low) and x <= high:
+        return x
     bounds = f"{'above' if above else 'at least'} {low:g}" + (f" and at most {high:g}" if high < math.inf else "")
     raise UnfoldError(f"{name} must be a number {bounds}, not {value!r}")
 
@@ -68,7 +79,7 @@ def whole(value: Any, name: str, low: float = 0, high: float = MAX_COUNT) -> int
 
 
 def level(value: Any) -> float:
-    if not isinstance(value, numbers.Real) or not 0 < float(value) < 1:
+    if not 0 < _real(value) < 1:
         raise UnfoldError(f"level must be a probability between 0 and 1, such as 0.95, not {value!r}")
     return float(value)
 
@@ -85,6 +96,13 @@ def choice(value: Any, name: str, known: Collection[str]) -> str:
     if not isinstance(value, str) or value not in known:
         raise UnfoldError(f"{name} cannot be {value!r}; {suggestion(value, known)}")
     return value
+
+
+def mapping(value: Any, name: str, example: str) -> Mapping[Any, Any]:
+    """`value` as a dictionary. Anything with named items will do, such as a pandas frame."""
+    if not hasattr(value, "items") or isinstance(value, type):
+        raise UnfoldError(f"{name} must be a mapping, such as {example}, not {type(value).__name__}")
+    return dict(value.items())
 
 
 def seed_number(seed: Seed) -> int:

@@ -1,6 +1,6 @@
 """Composition without sampling: the matrix inverse, the likelihood fit and D'Agostini's iteration."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +9,7 @@ from . import checks, labels
 from .checks import Array, Names
 from .core import iteration, linear
 from .display import Result, Table, figure, plain, with_error
-from .errors import SingularResponseError
+from .errors import SingularResponseError, UnfoldError
 from .response import Response, require_response
 from .selection import Selection
 
@@ -28,6 +28,8 @@ class Estimate(Result):
     data_covariance: Array = field(repr=False)
     test_covariance: Array = field(repr=False)
     warnings: tuple[str, ...]
+    selection: Selection | None = field(default=None, repr=False)
+    """The efficiencies that `before_selection` has divided out, if any."""
 
     @property
     def covariance(self) -> Array:
@@ -52,14 +54,23 @@ class Estimate(Result):
 
     def before_selection(self, efficiency: Any, error: Any = 0.0) -> Self:
         """The composition arriving, given each class's chance of being selected. Its error joins the test set's."""
+        if self.selection is not None:
+            raise UnfoldError("this estimate is already corrected for selection")
         selection = Selection.of(efficiency, error, self.classes)
         arriving = self.fractions / selection.efficiency
         fractions = arriving / arriving.sum()
         derivative = (np.eye(len(fractions)) - fractions[:, None]) / (selection.efficiency * arriving.sum())
         test = self.test_covariance + np.diag((self.fractions * selection.relative_error) ** 2)
         data, test = (derivative @ part @ derivative.T for part in (self.data_covariance, test))
-        method = f"{self.method}, before selection"
-        return type(self)(method, self.classes, self.events * arriving.sum(), fractions, data, test, self.warnings)
+        return replace(
+            self,
+            method=f"{self.method}, before selection",
+            events=self.events * arriving.sum(),
+            fractions=fractions,
+            data_covariance=data,
+            test_covariance=test,
+            selection=selection,
+        )
 
     def tables(self) -> list[Table]:
         columns = zip(self.classes, self.fractions, self.errors, self.data_errors, self.test_errors, strict=True)

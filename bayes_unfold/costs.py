@@ -1,7 +1,7 @@
 """Weighted outcomes: total cost or gain, the better of several classifiers, and the best decision."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,14 +20,18 @@ _DRAWS = 10_000
 
 def _weights(weights: Any, rows: str, classes: Names, outcomes: Names) -> Array:
     matrix, _, _ = oriented(weights, "weights", rows, classes, outcomes)
-    checks.cells(np.abs(matrix), "weights", ("predicted", outcomes), ("true", classes))
+    checks.cells(np.abs(matrix), "weights", ("predicted", outcomes), ("true", classes), most=checks.MAX_MAGNITUDE)
     return matrix
 
 
 def _class_sizes(response: Response, composition: Any, events: float | None) -> Array:
     if response.exact.any() and (composition is None or events is None):
         raise UnfoldError("exact rates have no counts to weigh; use expected_weight with composition and events")
-    total = response.counts.sum() if events is None else checks.number(events, "events", above=True)
+    total = (
+        response.counts.sum()
+        if events is None
+        else checks.number(events, "events", 0, checks.MAX_MAGNITUDE, above=True)
+    )
     return total * response.composition(response.counts.sum(0) if composition is None else composition)
 
 
@@ -139,8 +143,12 @@ def rank_classifiers(
     seed: Seed = 0,
 ) -> Ranking:
     """Rank by Σ weight × count, as "costs" or as "gains", all at the first response's sample unless one is given."""
+    responses = checks.mapping(responses, "responses", "{'A': a, 'B': b}")
     if not responses:
         raise UnfoldError("responses is empty")
+    for name, response in responses.items():
+        if not isinstance(response, Response):
+            raise UnfoldError(f"responses[{name!r}] must be a Response, not {type(response).__name__}")
     first = next(iter(responses.values()))
     matrix, sizes = _weights(weights, rows, first.classes, first.outcomes), _class_sizes(first, composition, events)
     rng, values, draws = np.random.default_rng(checks.seed_number(seed)), [], []
@@ -148,7 +156,9 @@ def rank_classifiers(
         response = response.reordered(first.classes, first.outcomes)
         values.append((matrix * response.matrix * sizes).sum())
         draws.append(_draw_total(rng, response, matrix, sizes))
-    return _rank(list(responses), values, np.column_stack(draws), kind, level, paired=False)
+    ranking = _rank(list(responses), values, np.column_stack(draws), kind, level, paired=False)
+    warnings = tuple(f"{name}: {text}" for name, response in responses.items() for text in response.warnings)
+    return replace(ranking, warnings=warnings)
 
 
 def rank_predictions(
@@ -165,6 +175,7 @@ def rank_predictions(
     """As `rank_classifiers`, from each classifier's labels for the same events. Pairing sharpens the comparison."""
     import pandas as pd
 
+    predicted = checks.mapping(predicted, "predicted", "{'A': labels_a, 'B': labels_b}")
     if not predicted:
         raise UnfoldError("predicted is empty")
     classes = Response.from_labels(true=true, predicted=true, classes=classes).classes

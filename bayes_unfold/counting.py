@@ -13,6 +13,15 @@ _BLOCK = 1 << 16  # events counted at a time, so that temporaries stay in cache
 
 def encode(values: Any, what: str) -> tuple[Array, list[Any]]:
     """An integer for each event, and the label that each integer stands for. Some labels may go unused."""
+    try:
+        return _encode(values, what)
+    except UnfoldError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise UnfoldError(f"{what} must hold one label, such as text or a number, for each event ({error})") from None
+
+
+def _encode(values: Any, what: str) -> tuple[Array, list[Any]]:
     if isinstance(values, list | tuple) and values and isinstance(values[0], str):
         values = np.array(values, dtype=object)
     elif type(values).__module__.startswith("polars"):

@@ -20,6 +20,7 @@ from .response import Response
 
 OBJECTIVES = ("limit", "eq7", "discovery", "cost")
 OUTCOMES = ("tp", "fn", "fp", "tn")
+_NEEDS_POSITIVE_SUMS = "the weights of the signal, and of the background, must have a positive sum"
 
 
 class Scan(NamedTuple):
@@ -105,6 +106,8 @@ def choose_cut(
     if values.shape != is_signal.shape:
         raise UnfoldError(f"scores must have one value for each of {len(codes):,} events, not shape {values.shape}")
     weights = counting.event_weights(weights, len(codes))
+    if weights is not None and not weights.any():
+        raise UnfoldError("weights is zero for every event")
 
     # A stream of its own: simulated labels drawn with the same seed must not line up with the split.
     held = np.random.default_rng([checks.seed_number(seed), 0x5B117]).random(len(codes), np.float32) < holdout
@@ -120,7 +123,7 @@ def choose_cut(
     if signal_events is not None:
         checks.number(signal_events, "signal_events", 0, events, above=True)
     if objective == "cost":
-        share = np.average(is_signal, weights=weights) if signal_events is None else signal_events / events
+        share = _signal_share(is_signal, weights) if signal_events is None else signal_events / events
         merit = events * _cost(efficiency.value, leak.value, share, outcome_weights, kind)
     elif objective == "eq7":
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -151,6 +154,16 @@ def choose_cut(
     )
 
 
+def _signal_share(is_signal: Array, weights: Array | None) -> float:
+    if weights is None:
+        return float(is_signal.mean())
+    scaled = weights / np.abs(weights).max()
+    signal, background = scaled[is_signal].sum(), scaled[~is_signal].sum()
+    if min(signal, background) <= 0:
+        raise UnfoldError(_NEEDS_POSITIVE_SUMS)
+    return float(signal / (signal + background))
+
+
 def _measure(
     scores: Array, is_signal: Array, weights: Array | None, part: Array | slice, threshold: float, classes: list[Any]
 ) -> Response:
@@ -173,7 +186,7 @@ def _rates(scores: Array, is_signal: Array, weights: Array | None, part: Array) 
         own = np.where(member, weights[order], 0) / np.abs(weights).max()
         sums, squares = np.cumsum(own)[last], np.cumsum(own**2)[last]
         if sums[-1] <= 0:
-            raise UnfoldError("the weights of the signal, and of the background, must have a positive sum")
+            raise UnfoldError(_NEEDS_POSITIVE_SUMS)
         passed = np.clip(sums, 0, sums[-1])
         return Rate.weighted(passed, squares, sums[-1] - passed, squares[-1] - squares)
 
@@ -215,6 +228,6 @@ def _cost(efficiency: Array, leak: Array, share: float, weights: Mapping[str, fl
         )
     sign = 1 if checks.choice(kind, "kind", KINDS) == "costs" else -1
     values = labels.ordered(weights, OUTCOMES, "outcome_weights", missing=0)
-    checks.cells(np.abs(values), "outcome_weights", ("outcome", OUTCOMES))
+    checks.cells(np.abs(values), "outcome_weights", ("outcome", OUTCOMES), most=checks.MAX_MAGNITUDE)
     tp, fn, fp, tn = sign * values
     return share * (fn + (tp - fn) * efficiency) + (1 - share) * (tn + (fp - tn) * leak)

@@ -16,9 +16,11 @@ def names_of(given: Iterable[Hashable] | None, length: int | None, what: str) ->
     """Distinct plain-Python names; 0, 1, 2, … if none are given."""
     if given is None:
         return tuple(range(length or 0))
-    if isinstance(given, str | set) or not isinstance(given, Iterable):
+    if isinstance(given, str | bytes | set) or not np.iterable(given):
         raise UnfoldError(f"{what} must be a list of names, not {given!r}")
     names = tuple(name.item() if isinstance(name, np.generic) else name for name in given)
+    if unusable := [name for name in names if not isinstance(name, Hashable)]:
+        raise UnfoldError(f"{what}: {unusable[0]!r} cannot be a name; use text or a number")
     if length is not None and len(names) != length:
         raise UnfoldError(f"{what} has {len(names)} names, but the matrix has {length}")
     for name, times in Counter(map(spelling, names)).items():

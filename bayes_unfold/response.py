@@ -17,6 +17,8 @@ from .errors import UnfoldError
 
 type GivenNames = Iterable[Hashable] | None
 
+_LEAST_RELATIVE_ERROR = 1e-30  # of a cell; far below any real test set's
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Response(Result):
@@ -66,11 +68,11 @@ class Response(Result):
             variances, _, _ = oriented(counts, "variances", rows, classes, outcomes, counts.variances())
         elif variances is not None:
             variances, _, _ = oriented(counts, "variances", rows, classes, outcomes, variances)
-        checks.cells(sums, "counts", *axes, whole=variances is None)
+        checks.cells(sums, "counts", *axes, whole=variances is None, most=checks.MAX_MAGNITUDE)
         if variances is not None:
-            checks.cells(variances, "variances", *axes)
-            if ((sums > 0) & (variances == 0)).any():
-                raise UnfoldError("variances must be positive wherever counts are")
+            checks.cells(variances, "variances", *axes, most=checks.MAX_MAGNITUDE**2)
+            if (np.sqrt(variances) < sums * _LEAST_RELATIVE_ERROR).any():
+                raise UnfoldError("variances must be positive wherever counts are, and not vanishingly small")
         return cls(sums, sums if variances is None else variances, classes_, outcomes_, np.zeros(len(classes_), bool))
 
     @classmethod
@@ -135,7 +137,7 @@ class Response(Result):
     ) -> Self:
         """From rates that sum to 1 for each true class, and the test events behind them (`math.inf` for exact)."""
         rates, classes, outcomes = oriented(q, "q", rows, classes, outcomes)
-        checks.cells(rates, "q", ("predicted", outcomes), ("true", classes))
+        checks.cells(rates, "q", ("predicted", outcomes), ("true", classes), most=checks.MAX_MAGNITUDE)
         sizes = labels.broadcast(test_sizes, classes, "test_sizes")
         exact = sizes == np.inf
         for size in sizes[~exact]:
@@ -176,8 +178,9 @@ class Response(Result):
 
     @property
     def effective_counts(self) -> Array:
-        """(Σw)²/Σw² for each cell. Its relative error is one over the root of this."""
-        return np.where(self.exact, np.inf, self.cells.size)
+        """(Σw)²/Σw² for each cell. Its relative error is at least one over the root of this."""
+        per_weight = np.divide(self.counts, self.variances, out=np.zeros(self.counts.shape), where=self.counts > 0)
+        return np.where(self.exact, np.inf, self.counts * per_weight)
 
     @property
     def own_outcomes(self) -> list[int | None]:
@@ -197,8 +200,9 @@ class Response(Result):
         singular = np.linalg.svdvals(self.matrix)
         return float(singular[0] / singular[-1]) if singular[-1] > linear.SINGULAR else np.inf
 
-    def confusable(self, most: int = 3) -> list[tuple[Hashable, Hashable, float]]:
+    def confusable(self, most: int | None = 3) -> list[tuple[Hashable, Hashable, float]]:
         """The pairs hardest to tell apart, each with the overlap of its outcomes: 0 for none, 1 for identical."""
+        most = None if most is None else checks.whole(most, "most")
         q = self.matrix
         overlap = np.zeros((len(self.classes),) * 2)
         for b in range(len(self.classes)):
@@ -219,6 +223,8 @@ class Response(Result):
         checks.cells(true, "composition", ("class", self.classes))
         if not true.any():
             raise UnfoldError("composition is zero for every class")
+        if true.max() > checks.MAX_MAGNITUDE:  # the sum could overflow
+            true /= true.max()
         return true / true.sum()
 
     def count(self, predictions: Any) -> Array:
@@ -268,12 +274,30 @@ class Response(Result):
         """
         if self.exact.any():
             raise UnfoldError("exact rates cannot be merged, because they do not give the mix within a group")
-        new = {self.classes[self.index(name)]: group for group, members in groups.items() for name in members}
-        true, predicted = ([new.get(name, name) for name in axis] for axis in (self.classes, self.outcomes))
+        true, predicted = list(self.classes), list(self.outcomes)
+        own_outcomes = self.own_outcomes
+        for b, group in self._group_of_each_class(groups).items():
+            true[b] = group
+            if (a := own_outcomes[b]) is not None:
+                predicted[a] = group
         merged = Response.from_table(
             self.counts, self.variances, predicted, true, dict.fromkeys(true), dict.fromkeys(predicted)
         )
-        return replace(merged, bins=self.bins)
+        return replace(merged, bins=self.bins, warnings=self.warnings)
+
+    def _group_of_each_class(self, groups: Mapping[Hashable, Iterable[Hashable]]) -> dict[int, Hashable]:
+        """The new name of each class that `groups` lists, by its position."""
+        found: dict[int, Hashable] = {}
+        for group, members in checks.mapping(groups, "groups", "{'hadron': ['p', 'He']}").items():
+            what = f"the group {group!r}"
+            if isinstance(members, set):  # order does not matter here
+                members = list(members)
+            if not (names := labels.names_of(members, None, what)):
+                raise UnfoldError(f"{what} has no classes")
+            for b in labels.positions(names, self.classes, what):
+                if found.setdefault(b, group) != group:
+                    raise UnfoldError(f"the class {self.classes[b]!r} is in two groups, {found[b]!r} and {group!r}")
+        return found
 
     def size_note(self) -> str:
         sizes = ("exact" if np.isinf(size) else figure(float(size)) for size in self.test_sizes)
@@ -322,6 +346,8 @@ def oriented(
             raise UnfoldError(f"{what} has shape {array.shape}, but the counts have shape {shape}")
     if rows == "true":
         own_outcomes, own_classes, array = own_classes, own_outcomes, array.T
+    if not array.size:
+        raise UnfoldError(f"{what} is empty")
     checks.size(*array.shape)
     square = array.shape[0] == array.shape[1]
     if classes is None:

@@ -4,6 +4,9 @@ from typing import Any, NamedTuple, Self
 
 from . import checks, labels
 from .checks import Array, Names
+from .errors import UnfoldError
+
+_LEAST_EFFICIENCY = 1e-100
 
 
 class Selection(NamedTuple):
@@ -19,5 +22,7 @@ class Selection(NamedTuple):
         errors = labels.broadcast(error, classes, "selection error")
         for name, value, spread in zip(classes, values.tolist(), errors.tolist(), strict=True):
             checks.number(value, f"the selection efficiency of {name!r}", 0, 1, above=True)
+            if value < _LEAST_EFFICIENCY:
+                raise UnfoldError(f"the selection efficiency of {name!r} is too small to divide by: {value:g}")
             checks.number(spread, f"the selection error of {name!r}", 0, value)
         return cls(values, errors / values)

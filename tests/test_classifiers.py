@@ -158,3 +158,24 @@ def test_the_discovery_cut_loosens_for_a_strong_signal(events):
 def test_reversed_scores_are_refused(events):
     with pytest.raises(bu.UnfoldError, match="negate"):
         bu.choose_cut(**events | {"signal": 0}, events=1000)
+
+
+@pytest.mark.parametrize(("beta", "limit"), [(1e200, "recall"), (1e-200, "precision")])
+def test_f_beta_at_its_extremes(beta, limit):
+    found = bu.metrics(counts([[800, 100], [200, 900]]), 0, beta=beta)
+    assert vars(found["f_beta"]) == pytest.approx(vars(found[limit]))
+    assert bu.metrics(counts([[0, 100], [200, 900]]), 0, beta=beta)["f_beta"].value == 0
+
+
+def test_ranking_needs_named_responses():
+    response = counts([[8, 1], [2, 9]])
+    with pytest.raises(bu.UnfoldError, match="responses must be a mapping"):
+        bu.rank_classifiers([response, response], np.eye(2), "true", "gains")
+    with pytest.raises(bu.UnfoldError, match=r"responses\['B'\] must be a Response"):
+        bu.rank_classifiers({"A": response, "B": np.eye(2)}, np.eye(2), "true", "gains")
+
+
+def test_ranking_keeps_warnings():
+    rounded = bu.Response.from_probabilities([[0.81, 0.1], [0.2, 0.9]], "predicted", 10**6)
+    ranking = bu.rank_classifiers({"A": rounded, "B": counts([[8, 1], [2, 9]])}, np.eye(2), "true", "gains")
+    assert ranking.warnings == (f"A: {rounded.warnings[0]}",)

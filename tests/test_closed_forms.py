@@ -157,3 +157,14 @@ def test_kascade_split(data):
     response, observed = (data / "kascade" / f"split_{part}.csv" for part in ("response", "observed"))
     result = bu.invert(bu.read_response(response), bu.read_observed(observed))
     np.testing.assert_allclose(result.fractions, [0.40964, 0.26683, 0.19028, 0.02608, 0.10716], atol=5e-6)
+
+
+def test_selection_is_not_divided_out_twice():
+    arriving = bu.invert(*BUDGET).before_selection([0.5, 1])
+    with pytest.raises(bu.UnfoldError, match="already corrected"):
+        arriving.before_selection([0.5, 1])
+
+
+def test_iteration_allows_for_an_unseen_leak_as_the_inverse_does():
+    inputs = counts([[500, 0], [500, 2000]]), [300, 9700]
+    np.testing.assert_allclose(bu.dagostini(*inputs, 200).test_errors, bu.invert(*inputs).test_errors, rtol=1e-6)

@@ -152,3 +152,73 @@ def test_automatic_bins_keep_enough_events():
 def test_a_score_on_an_edge_goes_up():
     response = bu.Response.from_scores(true=[0, 0, 1, 1], scores=[0, 0.5, 0.5, 1], bins=[0.5])
     np.testing.assert_array_equal(response.counts, [[1, 0], [1, 2]])
+
+
+def test_merge_keeps_warnings():
+    response = bu.Response.from_labels(true=list("aabbcc"), predicted=list("abbxcc"))
+    assert response.warnings
+    assert response.merge({"ab": {"a", "b"}}).warnings == response.warnings
+    assert response.reordered(list("cba")).warnings == response.warnings
+
+
+def test_merge_pools_outcomes_in_another_spelling():
+    response = counts(np.eye(3) + 1, classes=["p", "He", "Fe"], outcomes=["P", "HE", "FE"])
+    np.testing.assert_array_equal(response.merge({"light": ["p", "He"]}).counts, [[6, 2], [2, 2]])
+
+
+@pytest.mark.parametrize(
+    ("groups", "message"),
+    [
+        (["a", "b"], "must be a mapping"),
+        ({"x": "ab"}, "list of names"),
+        ({"x": 1}, "list of names"),
+        ({"x": []}, "no classes"),
+        ({"x": [["a"]]}, "cannot be a name"),
+        ({"x": ["a", "b"], "y": ["b"]}, "'b' is in two groups"),
+    ],
+)
+def test_merge_refuses_unclear_groups(groups, message):
+    with pytest.raises(bu.UnfoldError, match=message):
+        counts(np.eye(3) + 1, classes=list("abc")).merge(groups)
+
+
+ODD_VALUES = [
+    *(None, True, "", "x\0", "x" * 5000, b"x", -1, 1e308, 1e-320, 10**400, np.nan, 1j, object(), np.array(1)),
+    *([], {}, [[]], [[1], [1, 2]], [{}, {}], [b"\xff", b"a"], {"p": None}, [1e308] * 2, pd.DataFrame()),
+    *(np.full((2, 2), 1e308), np.full((2, 2), 1e-320)),
+]
+SOUND = counts(C, classes=NAMES)
+COSTS = {"weights": C, "rows": "true", "kind": "costs"}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("call", "arguments"),
+    [
+        (bu.Response.from_counts, {"counts": C, "rows": "true", "classes": None, "variances": C}),
+        (bu.Response.from_labels, {"true": NAMES, "predicted": NAMES, "weights": None, "outcomes": None}),
+        (bu.Response.from_probabilities, {"q": np.eye(2), "rows": "true", "test_sizes": 10}),
+        (SOUND.confusable, {"most": 1}),
+        (SOUND.composition, {"shares": [1, 1]}),
+        (SOUND.count, {"predictions": NAMES}),
+        (SOUND.merge, {"groups": {}}),
+        (bu.invert(SOUND, [340, 660]).before_selection, {"efficiency": 0.5, "error": 0}),
+        (bu.dagostini, {"response": SOUND, "observed": [3, 6], "steps": 2, "start": None}),
+        (bu.metrics, {"response": SOUND, "beta": 1, "level": 0.9, "composition": None}),
+        (bu.rank_classifiers, {"responses": {"A": SOUND}, "events": None, **COSTS}),
+        (bu.rank_predictions, {"true": NAMES, "predicted": {"A": NAMES}, **COSTS}),
+        (bu.read_response, {"path": "absent.csv"}),
+        (bu.read_observed, {"path": "absent.csv"}),
+        (bu.load_posterior, {"path": "absent.nc"}),
+    ],
+    ids=lambda value: getattr(value, "__name__", ""),
+)
+def test_an_odd_argument_gives_a_result_or_a_clear_error(call, arguments):
+    refused = 0
+    for name in arguments:
+        for value in ODD_VALUES:
+            try:
+                repr(call(**arguments | {name: value}))
+            except bu.UnfoldError:
+                refused += 1
+    assert refused > len(arguments) * len(ODD_VALUES) / 2

@@ -30,6 +30,9 @@ def per_class(table: Array, beta: float, recall: Array | None = None) -> dict[st
     """From `confusion`. A `recall` given here stays defined for a class with no share."""
     tp, fn, fp, tn = table
     recall = _ratio(tp, tp + fn) if recall is None else recall
+    # F-beta is the harmonic mean of recall and precision, weighted beta² to 1. This form never overflows.
+    norm = np.hypot(1, beta)
+    errors = (beta / norm) ** 2 * fn + (1 / norm) ** 2 * fp
     return {
         "recall": recall,
         "sensitivity": recall,
@@ -38,7 +41,7 @@ def per_class(table: Array, beta: float, recall: Array | None = None) -> dict[st
         "false_positive_rate": _ratio(fp, tn + fp),
         "precision": _ratio(tp, tp + fp),
         "f_measure": _ratio(2 * tp, 2 * tp + fp + fn),
-        "f_beta": _ratio((1 + beta**2) * tp, (1 + beta**2) * tp + beta**2 * fn + fp),
+        "f_beta": _ratio(tp, np.where(tp > 0, tp + errors, fn + fp)),
     }
 
 
