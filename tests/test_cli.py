@@ -80,6 +80,11 @@ def test_cut(cli, write, tmp_path):
         (["--plot", "nowhere/mix.png"], "folder that exists"),
         (["--plot", "mix.doc"], "file type"),
         (["--save", "data.csv"], "would replace the input"),
+        (["--save", "mix.png", "--plot", "./mix.png"], "the same file"),
+        (["--save", "x" * 300], "too long"),
+        (["--plot", "x/" * 3000 + "mix.png"], "too long"),
+        (["--save", "."], "would replace the input"),
+        (["--seed", "1", "--min-ess", "1e308"], "min_ess must be"),
     ],
 )
 def test_an_error_is_one_line_and_changes_no_file(options, message, files, cli, tmp_path, monkeypatch):
@@ -89,6 +94,81 @@ def test_an_error_is_one_line_and_changes_no_file(options, message, files, cli, 
     assert (finished.code, finished.out, finished.err.count("\n")) == (2, "", 1)
     assert message in finished.err
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_outputs_follow_links_and_keep_permissions(files, cli, write, tmp_path):
+    saved, link = write("old", "mix.nc"), tmp_path / "link.png"
+    saved.chmod(0o640)
+    link.symlink_to(saved)
+    assert "the same file" in cli("unfold", *files, "--save", saved, "--plot", link).err
+    assert cli("unfold", *files, "--seed", 3, "--save", link).code == 0
+    assert (link.is_symlink(), saved.stat().st_mode & 0o777, bu.load_posterior(saved).seed) == (True, 0o640, 3)
+
+
+def test_only_ordinary_files_are_replaced(files, cli, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "loop").symlink_to("loop")
+    assert "ordinary file" in cli("unfold", *files, "--save", tmp_path / "pipe").err
+    assert "symbolic links" in cli("unfold", *files, "--save", tmp_path / "loop").err
+    assert "symbolic links" in cli("cut", tmp_path / "loop", "--signal", "p", "--events", 5).err
+
+
+def test_a_failed_write_changes_neither_output(files, cli, write, tmp_path):
+    import resource
+
+    plot, saved = write("old plot", "mix.png"), write("old draws", "mix.nc")
+    assert cli("unfold", *files, "--plot", tmp_path / "a.png", "--save", tmp_path / "a.nc").code == 0
+    plot_size, draws_size = ((tmp_path / name).stat().st_size for name in ("a.png", "a.nc"))
+    assert 2 * plot_size < draws_size
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (draws_size // 2, limits[1]))
+    try:
+        finished = cli("unfold", *files, "--plot", plot, "--save", saved)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (finished.code, finished.err) == (2, f"bayes-unfold: error: {saved}: File too large\n")
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_damaged_posterior_is_refused(files, cli, write, tmp_path):
+    cli("unfold", *files, "--seed", 1, "--save", tmp_path / "mix.nc")
+    whole = (tmp_path / "mix.nc").read_bytes()
+    for at in np.linspace(0, len(whole) - 200, 20).astype(int):
+        for damaged in (whole[:at], whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]):
+            with pytest.raises(bu.UnfoldError, match="damaged"):
+                bu.load_posterior(write(damaged, "damaged.nc"))
+
+
+def test_damage_is_noticed_without_a_checksum(root, write):
+    stored = root / "tests" / "stored" / "posterior_format_1.nc"
+    whole = stored.read_bytes()
+    names, draws = whole.index(b"GCOL") + 16, whole.index(bu.load_posterior(stored).draws.tobytes()[:64])
+    for at in (0, 100, names, draws):
+        with pytest.raises(bu.UnfoldError, match="damaged"):
+            bu.load_posterior(write(whole[:at] + bytes(512) + whole[at + 512 :], "damaged.nc"))
+
+
+def test_a_posterior_that_another_program_extended_still_opens(files, cli, tmp_path):
+    import xarray as xr
+
+    cli("unfold", *files, "--seed", 1, "--save", tmp_path / "mix.nc")
+    xr.Dataset({"x": ("k", [1, 2])}).to_netcdf(tmp_path / "mix.nc", mode="a", group="mine", engine="h5netcdf")
+    assert bu.load_posterior(tmp_path / "mix.nc").seed == 1
+
+
+def test_a_huge_beta_gives_the_recall(files, cli):
+    found = json.loads(cli("metrics", files[0], "--positive", "photon", "--beta", "1e200", "--json").out)
+    assert found["metrics"]["f_beta"]["value"] == pytest.approx(0.8)
+
+
+@pytest.mark.parametrize("text", ["photon,0\np,0\n", "0\n0\n", "predicted\n", "energy,predicted\n"])
+def test_no_events_give_a_limit_but_no_composition(text, write, cli):
+    paths = write("predicted\\true,photon,p\nphoton,1000000,0\np,0,1000000\n"), write(text, "none.csv")
+    assert "events" in cli("unfold", *paths).err
+    finished = cli("limit", *paths, "--signal", "photon", "--json")
+    assert finished.code == 0, finished.err
+    assert json.loads(finished.out)["limit"]["count"] == pytest.approx(-np.log(0.05), rel=1e-3)
 
 
 def test_names_cannot_drive_the_terminal(write, cli):

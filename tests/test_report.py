@@ -95,3 +95,67 @@ def test_users_files_are_never_replaced(analysis, write, tmp_path):
     with pytest.raises(bu.UnfoldError, match=r"notes\.txt, which no analysis wrote"):
         bu.run_analysis(analysis, tmp_path)
     assert notes.read_text() == "mine"
+
+
+@pytest.fixture
+def earlier(output, tmp_path):
+    """A copy of a finished run's folder, free to change."""
+    return shutil.copytree(output, tmp_path / "out")
+
+
+def assert_refused_before_any_work(analysis, folder, message, monkeypatch):
+    monkeypatch.setattr("bayes_unfold.analysis.run._compute", lambda *arguments: pytest.fail("the work began"))
+    before = contents(folder.parent)
+    with pytest.raises(bu.UnfoldError, match=message):
+        bu.run_analysis(analysis, folder)
+    assert contents(folder.parent) == before
+
+
+@pytest.mark.parametrize("name", ["report.html", "results.json", "tables/composition.tex", "draws/bin1_model1.nc"])
+def test_a_rerun_does_not_discard_an_edit(name, analysis, earlier, monkeypatch):
+    with open(earlier / name, "ab") as file:
+        file.write(b"\n")
+    assert_refused_before_any_work(analysis, earlier, f"{name}, which was changed", monkeypatch)
+
+
+def test_a_link_in_the_place_of_our_file_is_the_users(analysis, output, earlier, monkeypatch):
+    (earlier / "report.html").unlink()
+    (earlier / "report.html").symlink_to(output / "report.html")
+    assert_refused_before_any_work(analysis, earlier, "report.html, which no analysis wrote", monkeypatch)
+
+
+@pytest.mark.parametrize("text", ['{"format": 1, "files": ["results.json", "fit.txt"]}', '{"files": [1]}', "[]", "{"])
+def test_another_programs_results_are_left_alone(text, analysis, tmp_path, monkeypatch):
+    (folder := tmp_path / "out").mkdir()
+    (folder / "results.json").write_text(text)
+    (folder / "fit.txt").write_text("theirs")
+    assert_refused_before_any_work(analysis, folder, "which no analysis wrote", monkeypatch)
+
+
+def test_an_impossible_folder_is_refused_before_any_work(analysis, tmp_path, monkeypatch):
+    assert_refused_before_any_work(analysis, tmp_path / "absent" / ("x" * 300), "too long", monkeypatch)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_rerun_replaces_its_own_files_and_keeps_their_permissions(analysis, earlier, tmp_path):
+    modes = {".": 0o750, "tables": 0o700, "report.html": 0o600, "results.json": 0o664}
+    for name, mode in modes.items():
+        (earlier / name).chmod(mode)
+    (earlier / "tables" / "composition.csv").unlink()
+    (tmp_path / "link").symlink_to(earlier)
+    bu.run_analysis(analysis, tmp_path / "link")
+    assert {name: (earlier / name).stat().st_mode & 0o777 for name in modes} == modes
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["link", "out"]
+    written = sorted(path.relative_to(earlier).as_posix() for path in contents(earlier))
+    assert "tables/composition.csv" in written
+    assert json.loads((earlier / "results.json").read_text())["files"] == written
+
+
+def test_a_run_without_checksums_is_kept_beside_the_new_one(analysis, earlier, tmp_path, caplog):
+    (earlier / "checksums.json").unlink()
+    (earlier / "report.html").write_text("mine")
+    (tmp_path / "out-old1").mkdir()
+    bu.run_analysis(analysis, earlier)
+    assert (tmp_path / "out-old2" / "report.html").read_text() == "mine"
+    assert (earlier / "checksums.json").exists()
+    assert "out-old2" in caplog.text

@@ -13,36 +13,32 @@ import bayes_unfold as bu
 from ..display import Result, Table, plain, printable
 from ..errors import UnfoldError
 from ..files import matrices
-from ..files.safety import refuse_overwriting
+from ..files.safety import Content, PathLike, check_files, real_path, write_files
 
 JSON_FORMAT = 1
 
 
-def _check_output(output: str, inputs: list[Any]) -> None:
+def _check_outputs(inputs: list[Any], plot: str | None, save: str | None = None) -> None:
     """Before any work, so that a slip in a file name does not cost the result."""
-    refuse_overwriting(output, inputs)
-    if Path(output).is_dir() or not Path(output).resolve().parent.is_dir():
-        raise UnfoldError(f"cannot write {output}: it must name a file in a folder that exists")
-
-
-def _check_plot(options: Namespace, inputs: list[Any]) -> None:
-    if options.plot:
+    check_files([path for path in (plot, save) if path is not None], inputs)
+    if plot:
         from ..plots.canvas import file_format
 
-        _check_output(options.plot, inputs)
-        file_format(options.plot)
+        file_format(plot)
 
 
-def _save_plot(options: Namespace, result: Result, *plots: str) -> None:
-    if options.plot:
-        from matplotlib.figure import Figure
+def _plot_file(options: Namespace, result: Result, *plots: str) -> dict[PathLike, Content]:
+    """The name and content of the plot's file, if one is asked for."""
+    if not options.plot:
+        return {}
+    from matplotlib.figure import Figure
 
-        from ..plots import canvas
+    from ..plots import canvas
 
-        figure = canvas.canvas(Figure(), (7 if len(plots) == 1 else 11, 4.5))
-        for i, plot in enumerate(plots, 1):
-            getattr(bu.plots, plot)(result, ax=figure.add_subplot(1, len(plots), i))
-        canvas.save(figure, options.plot)
+    figure = canvas.canvas(Figure(), (7 if len(plots) == 1 else 11, 4.5))
+    for i, plot in enumerate(plots, 1):
+        getattr(bu.plots, plot)(result, ax=figure.add_subplot(1, len(plots), i))
+    return {options.plot: canvas.picture(figure, options.plot)}
 
 
 def _show(options: Namespace, result: Result, notes: Iterable[str] = (), **extras: Any) -> None:
@@ -59,8 +55,10 @@ def _show(options: Namespace, result: Result, notes: Iterable[str] = (), **extra
     print(result, *extras.values(), sep="\n\n")
 
 
-def _inputs(options: Namespace) -> matrices.Inputs:
-    return matrices.read_inputs(options.response, options.observed, options.rows, options.test_size)
+def _inputs(options: Namespace, *, allow_empty: bool = False) -> matrices.Inputs:
+    return matrices.read_inputs(
+        options.response, options.observed, options.rows, options.test_size, allow_empty=allow_empty
+    )
 
 
 def _picked(options: Namespace, names: str) -> dict[str, Any]:
@@ -68,23 +66,24 @@ def _picked(options: Namespace, names: str) -> dict[str, Any]:
 
 
 def unfold(options: Namespace) -> None:
-    _check_plot(options, [options.response, options.observed])
-    if options.save:
-        _check_output(options.save, [options.response, options.observed])
+    _check_outputs([options.response, options.observed], options.plot, options.save)
     response, observed, notes = _inputs(options)
     settings = _picked(options, "engine prior response_prior seed level min_ess")
     comparison = bu.compare(response, observed, kind=options.interval, **settings)
-    _save_plot(options, comparison, "plot_comparison")
+    files = _plot_file(options, comparison, "plot_comparison")
     if options.save:
-        bu.save_posterior(comparison.posterior, options.save)
+        from ..files.netcdf import as_netcdf
+
+        files[options.save] = as_netcdf(comparison.posterior)
+    write_files(files)
     _show(options, comparison, notes)
 
 
 def limit(options: Namespace) -> None:
-    _check_plot(options, [options.response, options.observed])
+    _check_outputs([options.response, options.observed], options.plot)
     if options.exposure is None and (options.exposure_uncertainty or options.exposure_includes_efficiency):
         raise UnfoldError("the other exposure options need --exposure")
-    response, observed, notes = _inputs(options)
+    response, observed, notes = _inputs(options, allow_empty=True)
     names = "signal level method response_prior prior engine seed background_uncertainty efficiency_uncertainty"
     found, extras = bu.search(response, observed, **_picked(options, names)), {}
     if options.exposure is not None:
@@ -93,12 +92,12 @@ def limit(options: Namespace) -> None:
             exposure_uncertainty=options.exposure_uncertainty,
             includes_efficiency=options.exposure_includes_efficiency,
         )
-    _save_plot(options, found, "plot_limit")
+    write_files(_plot_file(options, found, "plot_limit"))
     _show(options, found, notes, **extras)
 
 
 def validate(options: Namespace) -> None:
-    _check_plot(options, [options.response])
+    _check_outputs([options.response], options.plot)
     found = bu.validate(
         bu.read_response(options.response, options.rows, options.test_size),
         n_events=options.events,
@@ -108,7 +107,7 @@ def validate(options: Namespace) -> None:
         client=options.scheduler,
         **_picked(options, "composition toys seed signal level steps workers"),
     )
-    _save_plot(options, found, "plot_coverage")
+    write_files(_plot_file(options, found, "plot_coverage"))
     _show(options, found)
 
 
@@ -141,23 +140,25 @@ def metrics(options: Namespace) -> None:
 def cut(options: Namespace) -> None:
     from ..files import events
 
+    for name in options.files:
+        real_path(name)  # refuses a name that no file can have
     paths = events.expand(options.files)
-    _check_plot(options, paths)
+    _check_outputs(paths, options.plot)
     if (options.costs or options.gains) and options.objective != "cost":
         raise UnfoldError("--costs and --gains need --objective cost")
-    columns = {role: name for role, name in _picked(options, "true score weight").items() if name}
+    columns = {role: name for role, name in _picked(options, "true score weight").items() if name is not None}
     table, incomplete = events.load(events.Events(paths, columns, options.tree))
     choice = bu.choose_cut(
         true=table["true"],
         scores=table["score"].to_numpy(),
-        weights=table["weight"].to_numpy() if options.weight else None,
+        weights=table["weight"].to_numpy() if "weight" in columns else None,
         outcome_weights=options.costs or options.gains,
         kind="gains" if options.gains else "costs",
         seed=options.seed or 0,
         **_picked(options, "signal events objective level holdout signal_events"),
     )
-    _save_plot(options, choice, "plot_roc", "plot_cut")
-    _show(options, choice, [f"{incomplete:,} rows with missing values were left out."] * (incomplete > 0))
+    write_files(_plot_file(options, choice, "plot_roc", "plot_cut"))
+    _show(options, choice, [f"{incomplete:,} rows with missing values were left out."] if incomplete else [])
 
 
 def run(options: Namespace) -> None:

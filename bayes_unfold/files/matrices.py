@@ -14,7 +14,7 @@ from ..response import Response, oriented
 from .grid import Grid, Row, is_number, read_grid
 from .headings import role
 from .layout import Block, find_block
-from .safety import PathLike, about
+from .safety import PathLike, about, path_of
 
 
 class Inputs(NamedTuple):
@@ -31,18 +31,18 @@ def read_response(path: PathLike, rows: str | None = None, test_size: Any = None
     `rows` is needed if a matrix does not declare its orientation. `test_size` marks it as rates: the test events
     per class, as one number, a list, or `math.inf` for exact.
     """
-    return read_named_response(Path(path), rows, test_size)[0]
+    return read_named_response(path_of(path), rows, test_size)[0]
 
 
 def read_observed(path: PathLike) -> Mapping[str, float] | Array:
     """Counts by outcome, or in order if the file has no names. A `predicted` column is counted."""
-    return _observed(Path(path))[0]
+    return _observed(path_of(path))[0]
 
 
 def read_weights(path: PathLike, response: Response, rows: str | None = None) -> Array:
     """A matrix of costs or gains, laid out as `response.matrix`. `rows` applies if the file declares nothing."""
     with about(path):
-        block = find_block(read_grid(Path(path)), margins=False)
+        block = find_block(read_grid(path_of(path)), margins=False)
         values, *names, _ = block.transposed() if _orientation(block, block.rows or rows) == "true" else block
         if values.shape != response.counts.shape:
             raise UnfoldError(f"the weights have shape {values.shape}, but the response {response.counts.shape}")
@@ -52,22 +52,27 @@ def read_weights(path: PathLike, response: Response, rows: str | None = None) ->
         return values
 
 
-def read_inputs(response: PathLike, observed: PathLike, rows: str | None = None, test_size: Any = None) -> Inputs:
-    """Both files, paired by name or, where one has no names, by position."""
-    found, named = read_named_response(Path(response), rows, test_size)
-    counts, remarks = _observed(Path(observed))
+def read_inputs(
+    response: PathLike, observed: PathLike, rows: str | None = None, test_size: Any = None, *, allow_empty: bool = False
+) -> Inputs:
+    """Both files, paired by name or, where one has no names, by position.
+
+    Data with no events are refused unless `allow_empty`: they have no composition, but they do give a limit.
+    """
+    found, named = read_named_response(path_of(response), rows, test_size)
+    counts, remarks = _observed(path_of(observed), allow_empty=allow_empty)
     with about(observed):
-        return pair(replace(found, warnings=found.warnings + remarks), named, counts)
+        return pair(replace(found, warnings=found.warnings + remarks), named, counts, allow_empty=allow_empty)
 
 
-def pair(response: Response, named: bool, counts: Any) -> Inputs:
+def pair(response: Response, named: bool, counts: Any, *, allow_empty: bool = False) -> Inputs:
     notes = []
     if isinstance(counts, dict) and not named and None in labels.find(counts, response.outcomes):
         names = labels.names_of(counts, len(response.outcomes), "observed")
         response = replace(response, outcomes=names, classes=names[: len(response.classes)])
         pairs = ", ".join(f"{i} = {name}" for i, name in enumerate(names))
         notes.append(f"The response has no names, so it takes the observed file's in order: {pairs}.")
-    aligned = response.align(counts)
+    aligned = response.align(counts, allow_empty=allow_empty)
     if isinstance(counts, dict):
         seen = labels.find(counts, response.outcomes)
         if absent := [name for a, name in enumerate(response.outcomes) if a not in seen]:
@@ -137,7 +142,8 @@ def _unambiguous(path: Path, columns: dict[str, str]) -> dict[str, str]:
         keys = [rows[start].index(columns[name]) for name in ("true", "predicted") if name in columns]
         body = [cells for cells in rows[start + 1 :] if len(cells) == len(rows[start])]
         others = [name for name in rows[start] if name and name not in columns.values()]
-        if others and "weight" not in columns and len({tuple(cells[k] for k in keys) for cells in body}) == len(body):
+        all_distinct = 0 < len(body) == len({tuple(cells[k] for k in keys) for cells in body})
+        if others and "weight" not in columns and all_distinct:
             raise UnfoldError(
                 f"no row repeats, so one of {labels.listed(others)} may hold counts; name that column 'count'"
             )
@@ -166,7 +172,7 @@ def _from_block(block: Block, rows: str, test_size: Any) -> Response:
     return response
 
 
-def _observed(path: Path) -> tuple[Mapping[str, float] | Array, tuple[str, ...]]:
+def _observed(path: Path, *, allow_empty: bool = False) -> tuple[Mapping[str, float] | Array, tuple[str, ...]]:
     with about(path):
         columns, grid = _named_columns(path, {"predicted"})
         if columns and "weight" in columns:
@@ -176,7 +182,7 @@ def _observed(path: Path) -> tuple[Mapping[str, float] | Array, tuple[str, ...]]
             from .tally import tally
 
             columns = {k: v for k, v in _unambiguous(path, columns).items() if k != "true"}
-            counted = tally(Events([path], columns))
+            counted = tally(Events([path], columns), allow_empty=allow_empty)
             return counted.observed(0), tuple(counted.remarks(path.name))
         values, row_names, column_names, _ = find_block(_names_and_counts(grid or read_grid(path)))
         if 1 not in values.shape:

@@ -1,7 +1,7 @@
 """What all plots share: axes, literal text and saving."""
 
+import io
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from .. import checks
 from ..display import printable
-from ..files.safety import PathLike, whole_file
+from ..files.safety import PathLike, path_of, write_files
 
 MARKERS = "osD^vP*X"
 
@@ -53,10 +53,15 @@ def legend(ax: Axes, handles: Iterable[Any], names: Iterable[Any], **options: An
 
 def file_format(path: PathLike) -> str:
     known = set(FigureCanvasBase.get_supported_filetypes()) - {"pgf"}
-    return checks.choice(Path(path).suffix.lower().lstrip("."), f"the plot's file type in {path}", sorted(known))
+    return checks.choice(path_of(path).suffix.lower().lstrip("."), f"the plot's file type in {path}", sorted(known))
+
+
+def picture(figure: Any, path: PathLike, **options: Any) -> bytes:
+    """What a file of this name would hold."""
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=file_format(path), dpi=150, **options)
+    return buffer.getvalue()
 
 
 def save(figure: Any, path: PathLike, **options: Any) -> None:
-    kind = file_format(path)
-    with whole_file(path) as scratch:
-        figure.savefig(scratch, format=kind, dpi=150, **options)
+    write_files({path: picture(figure, path, **options)})
