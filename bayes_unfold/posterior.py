@@ -11,7 +11,8 @@ import numpy as np
 from . import checks, labels, priors
 from .checks import Array, Names, Seed
 from .closed_forms import Fit, fit
-from .core import intervals, linear
+from .core import allowance, intervals, linear
+from .core.allowance import Allowance, PriorFree
 from .core.intervals import Interval
 from .display import Result, Table, figure, percent, plain, with_error
 from .engines.driver import Diagnostics, sample
@@ -51,6 +52,10 @@ class Quantity(Result):
     name: str
     draws: Array
     warnings: tuple[str, ...] = ()
+    allowance: Allowance = Allowance()  # noqa: RUF009
+    """How far the default interval extends beyond the equal-tailed one."""
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+    """The range of values that the number is known to be able to take."""
 
     @property
     def mean(self) -> float:
@@ -60,9 +65,21 @@ class Quantity(Result):
     def sd(self) -> float:
         return float(self.draws.std(ddof=1))
 
-    def interval(self, level: float = 0.95) -> Interval:
-        """The equal-tailed interval."""
-        return Interval(*map(float, intervals.equal_tailed(self.draws.ravel(), checks.level(level))))
+    def interval(self, level: float = 0.95, kind: str = "default") -> Interval:
+        """An interval that holds the number with probability `level` or more.
+
+        Parameters
+        ----------
+        level : float
+            The probability, such as 0.95.
+        kind : {"default", "equal-tailed", "shortest"}
+            The default is equal-tailed, with the allowance for the default priors that `Posterior.interval` makes.
+        """
+        level = checks.level(level)
+        low, high = _credible(self.draws.ravel(), level, kind)
+        if kind == "default":
+            low, high = np.clip(self.allowance.extend(low, high, level), *self.bounds)
+        return Interval(float(low), float(high))
 
     def tables(self) -> list[Table]:
         row = [with_error(self.mean, self.sd), span(*self.interval(), self.sd)]
@@ -70,6 +87,13 @@ class Quantity(Result):
 
     def to_dict(self, level: float = 0.95) -> dict[str, Any]:
         return plain({"name": self.name, "mean": self.mean, "sd": self.sd, **self.interval(level)._asdict()})
+
+
+def _credible(draws: Array, level: float, kind: str) -> Interval:
+    """The plain credible interval of this kind; for the default, the equal-tailed one that it starts from."""
+    if checks.choice(kind, "kind", KINDS) == "shortest":
+        return intervals.shortest(draws, level)
+    return intervals.equal_tailed(draws, level)
 
 
 def span(low: float, high: float, error: float) -> str:
@@ -89,6 +113,10 @@ class Posterior(Result):
     response_prior: Array
     diagnostics: Diagnostics
     seed: int
+    total_draws: Array = field(repr=False)
+    """Draws (chain, draw) of Λ, the expected total of which the number of data events is one Poisson count."""
+    allows_for_priors: bool
+    """Whether default intervals are extended where the priors pull. They are, unless the caller chose a prior."""
     selection_draws: Array | None = field(default=None, repr=False)
     """Draws of each class's selection efficiency, if `draws` are fractions of the particles arriving."""
 
@@ -132,15 +160,26 @@ class Posterior(Result):
         return intervals.established(self.presence_p, checks.level(level))
 
     def interval(self, level: float = 0.95, kind: str = "default") -> Interval:
-        """Credible intervals: "equal-tailed", "shortest", or "default".
+        """An interval for each class's fraction.
 
-        The default is equal-tailed, but starts at 0 for a class that is not established.
+        Parameters
+        ----------
+        level : float
+            The probability, such as 0.95.
+        kind : {"default", "equal-tailed", "shortest"}
+            The last two are plain credible intervals. The default is equal-tailed, but starts at 0 for a class that
+            is not established. Under the default priors it is also extended where the posterior parts from the
+            likelihood fit, or is narrower than Q⁻¹'s error.
+
+        Returns
+        -------
+        Interval
+            `low` and `high`, each in the order of `classes`.
         """
         level = checks.level(level)
-        if checks.choice(kind, "kind", KINDS) == "default":
-            ends = intervals.composition_interval(self._flat, self.presence_p, level)
-        else:
-            ends = (intervals.shortest if kind == "shortest" else intervals.equal_tailed)(self._flat, level)
+        ends = _credible(self._flat, level, kind)
+        if kind == "default":
+            ends = intervals.composition_interval(ends, self._allowance, self.presence_p, level)
         if (1 - level) * self.diagnostics.least_ess < 2:
             raise UnfoldError(
                 f"these draws are too few to place a {percent(level)} interval. "
@@ -154,12 +193,27 @@ class Posterior(Result):
         return fit(self.response, self.observed)
 
     @cached_property
+    def _prior_free(self) -> PriorFree:
+        return PriorFree.of(self.response.cells, self.observed, self.fit.fractions)
+
+    @cached_property
+    def _allowance(self) -> Allowance:
+        if not self.allows_for_priors:
+            return Allowance()
+        if self.selection_draws is None:
+            return allowance.for_fractions(self._flat, self._prior_free)
+        return self._allowance_for(self._flat)
+
+    def _allowance_for(self, values: Array) -> Allowance:
+        """For columns of numbers that were computed from the draws."""
+        return allowance.for_derived(values, self.selected_draws.reshape(self._flat.shape), self._prior_free)
+
+    @cached_property
     def prior_dominated(self) -> Array:
         """Whether the prior, rather than the data, sets each class's result."""
         share = self.prior / self.prior.sum()
         prior_sd = np.sqrt(share * (1 - share) / (self.prior.sum() + 1))
-        solution = linear.solve(self.response.cells, self.observed)
-        data_sd = linear.errors(solution.data_covariance + solution.test_covariance)
+        data_sd = linear.errors(self._prior_free.covariance)
         loose = linear.inseparable(self.response.matrix) | (data_sd > prior_sd)
         return loose & (self.sd > 0.1 * prior_sd)
 
@@ -184,8 +238,8 @@ class Posterior(Result):
 
     @property
     def expected_counts(self) -> Array:
-        """Draws of N f, the expected number of each class in the data."""
-        return self.observed.sum() * self.selected_draws
+        """Draws of Λ f, the expected number of each class in the data, with the Poisson noise of the total."""
+        return self.total_draws[..., None] * self.selected_draws
 
     @cached_property
     def realised_counts(self) -> Array:
@@ -207,7 +261,20 @@ class Posterior(Result):
         values = checks.numbers_of(function(self.draws), name)
         if values.shape != self.draws.shape[:2] or not np.isfinite(values).all():
             raise UnfoldError("function must give one finite number for each draw, as lambda f: f[..., 0] does")
-        return Quantity(name, values, self.warnings)
+        if not self.allows_for_priors:
+            return Quantity(name, values, self.warnings)
+        shift, extra_sd = map(np.squeeze, self._allowance_for(values.reshape(-1, 1)))
+        return Quantity(name, values, self.warnings, Allowance(shift, extra_sd), self._range_of(function, values))
+
+    def _range_of(self, function: Callable[[Array], Array], values: Array) -> tuple[float, float]:
+        """The extremes of a function over the draws and the pure compositions: all its range, for sums and ratios."""
+        nearly_pure = linear.on_simplex(np.eye(len(self.classes)) + 1e-300)  # no 0, as ratios and logarithms need
+        try:
+            with np.errstate(all="ignore"):
+                reached = np.append(values, function(np.resize(nearly_pure, self.draws.shape)))
+        except (ValueError, ArithmeticError):  # the function need only be defined where the draws lie
+            reached = values
+        return float(np.nanmin(reached)), float(np.nanmax(reached))
 
     def mean_log_mass(self, masses: Any = None) -> Quantity:
         """⟨ln A⟩. Classes named as elements (p, He, N, Fe, …) need no `masses`."""
@@ -263,11 +330,26 @@ class Posterior(Result):
         moved = f" Doubling the first would move {self.classes[pull.argmax()]} by about {pull.max():.1f} deviations."
         return [
             *self.fit.notes(),
+            *self._notes_on_intervals(),
             self.response.size_note(),
             f"Priors: Dirichlet({priors.describe(self.prior)}) on the composition, "
             f"{priors.describe(self.response_prior)} pseudo-events per test cell." + moved * bool(pull.max() > 0.3),
             f"Sampling: {self.diagnostics}, seed {self.seed}.",
         ]
+
+    def _notes_on_intervals(self) -> list[str]:
+        notes = []
+        extra_sd = np.broadcast_to(self._allowance.extra_sd, len(self.classes))
+        if extended := [name for name, extra in zip(self.classes, extra_sd, strict=True) if extra > 0]:
+            notes.append(
+                f"The default interval is extended for {labels.listed(extended)}, where the posterior parts from "
+                "the fit or from Q⁻¹'s error."
+            )
+        if np.ptp(self.total_draws) == 0:
+            notes.append(
+                "As saved, expected_counts leave out the Poisson noise of the total. Unfold again to include it."
+            )
+        return notes
 
     def to_arviz(self) -> "xr.DataTree":
         """The draws, replicated data and inputs as an ArviZ DataTree."""
@@ -321,11 +403,26 @@ def unfold(
     """The posterior of the composition, sampled until R-hat < 1.01 and bulk and tail ESS reach `min_ess`.
 
     `engine` is "fast", "pymc", or "auto" for the first and, should it not converge, the second. `prior` is the
-    composition's Dirichlet parameter, and `response_prior` the pseudo-events added to each test cell.
+    composition's Dirichlet parameter, and `response_prior` the pseudo-events added to each test cell. With either of
+    them given, intervals are the plain credible ones, with no allowance for the priors' pull.
     """
     require_response(response)
     counts = response.align(observed)
+    allows_for_priors = priors.are_default(prior, response_prior)
     prior, pseudo_counts = priors.for_composition(response, prior, response_prior)
     seed = checks.seed_number(seed)
     draws, diagnostics = sample(Target.of(response.cells, counts, prior, pseudo_counts), seed, engine, min_ess)
-    return Posterior(response, counts, draws.fractions, draws.response, prior, pseudo_counts, diagnostics, seed)
+    # With Gamma(prior, 0) priors on the classes' expected counts, their total is independent of the fractions.
+    totals = np.random.default_rng([seed, 4]).gamma(counts.sum() + prior.sum(), size=draws.fractions.shape[:2])
+    return Posterior(
+        response,
+        counts,
+        draws.fractions,
+        draws.response,
+        prior,
+        pseudo_counts,
+        diagnostics,
+        seed,
+        total_draws=totals,
+        allows_for_priors=allows_for_priors,
+    )

@@ -60,6 +60,11 @@ def for_composition(response: Response, prior: Any, response_prior: Any) -> tupl
     )
 
 
+def are_default(prior: Any, response_prior: Any) -> bool:
+    """Whether the caller chose neither prior. Only then do intervals make an allowance for the priors."""
+    return prior is None and response_prior is None
+
+
 def describe(values: Array) -> str:
     low, high = values.min(), values.max()
     return f"{low:.3g}" if low == high else f"{low:.3g} to {high:.3g}"

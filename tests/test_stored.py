@@ -3,7 +3,9 @@
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
+import xarray as xr
 
 import bayes_unfold as bu
 
@@ -17,6 +19,17 @@ def test_posterior_format_1():
     assert posterior.selection_draws.mean((0, 1)) == pytest.approx([0.9, 0.5], abs=0.002)
     assert posterior.response.counts.tolist() == [[270, 50], [30, 250]]
     assert posterior.response.count([0.9, 1.0]).tolist() == [1, 1]
+
+
+def test_posterior_format_1_keeps_its_numbers_when_saved_again(tmp_path):
+    stored = xr.load_datatree(STORED / "posterior_format_1.nc", engine="h5netcdf")["posterior"]
+    opened = bu.load_posterior(STORED / "posterior_format_1.nc")
+    bu.save_posterior(opened, tmp_path / "again.nc")
+    for posterior in (opened, bu.load_posterior(tmp_path / "again.nc")):
+        np.testing.assert_allclose(posterior.interval(), np.quantile(stored["fractions"], [0.025, 0.975], (0, 1)))
+        np.testing.assert_allclose(posterior.expected_counts, stored["expected_counts"], rtol=1e-12)
+        assert not posterior.allows_for_priors
+        assert "leave out the Poisson noise" in " ".join(posterior.notes())
 
 
 def test_analysis_format_1():

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..checks import Array
+from .allowance import Allowance
 
 
 class Interval(NamedTuple):
@@ -33,12 +34,22 @@ def established(presence_p: Array, level: float) -> Array:
 
 def cautious(draws: Array, presence_p: Array, level: float) -> Interval:
     """Equal-tailed, but extended to 0 for a class that is not established."""
-    low, high = equal_tailed(draws, level)
-    return Interval(np.where(established(presence_p, level), low, 0.0), high)
+    return _from_zero_unless(established(presence_p, level), equal_tailed(draws, level))
 
 
-def composition_interval(draws: Array, presence_p: Array, level: float) -> Interval:
-    """As `cautious`. A class also extends to 1 if it is the only one established, as all the others may be 0."""
-    low, high = cautious(draws, presence_p, level)
+def _from_zero_unless(present: Array, ends: Interval) -> Interval:
+    return Interval(np.where(present, ends.low, 0.0), ends.high)
+
+
+def composition_interval(central: Interval, allowance: Allowance, presence_p: Array, level: float) -> Interval:
+    """The default interval of each class, from its equal-tailed one. Classes lie along the last axis.
+
+    The allowance for the priors comes first. It takes a lower end at most halfway to 0, since the presence test
+    alone decides whether 0 is excluded. A class that is not established then extends to 0. One that is the only
+    class established extends to 1, as all the others may be 0.
+    """
+    low, high = allowance.extend(central.low, central.high, level)
     present = established(presence_p, level)
-    return Interval(low, np.where(present & (present.sum() == 1), 1.0, high))
+    alone = present & (present.sum(-1, keepdims=True) == 1)
+    ends = Interval(np.maximum(low, central.low / 2), np.where(alone, 1.0, np.minimum(high, 1.0)))
+    return _from_zero_unless(present, ends)

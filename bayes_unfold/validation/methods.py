@@ -1,16 +1,20 @@
 """What each method reports on a toy. Everything is a fraction of the data, with one column for each class."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
 from .. import labels, priors
 from ..checks import Array
-from ..core import intervals, iteration, likelihood, linear, presence, rare
+from ..core import allowance, intervals, iteration, likelihood, linear, presence, rare
+from ..core.allowance import Allowance, PriorFree
 from ..core.counting_experiment import Experiment
+from ..core.intervals import Interval
 from ..engines.driver import sample
 from ..engines.target import Target
 from ..errors import UnfoldError
@@ -22,10 +26,17 @@ from ..limits.search import interval_of
 from .toys import Toys, World
 
 type Report = dict[str, Array]
-"""Some of: `estimate`, `error`, `low` and `high` (at the study's level), the truth's posterior `rank`, `presence_p`."""
+"""Some of: `estimate`, `error`, `low` and `high` (at the study's level), and `presence_p`.
+
+A posterior gives its quantiles and its `Allowance` in place of `low` and `high`.
+"""
 
 TOY_ESS = 400
 """A toy's posterior needs fewer draws than a published one: its noise averages out over toys."""
+
+_NORMAL_SCORES = np.linspace(-3.5, 3.5, 29)
+"""Where a toy's quantiles are kept, out to about its most extreme draws. On this scale they are nearly linear."""
+_QUANTILE_KEYS = [f"quantile {score:+.2f}" for score in _NORMAL_SCORES]
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,14 +97,36 @@ def _posterior(study: Study, toy: Toys, seed: int) -> Report:
     target = Target.of(*toy, *priors.for_composition(study.world.response_of(toy), study.prior, study.response_prior))
     draws = sample(target, seed, "fast", TOY_ESS, keep_response=False, threads=False)[0].fractions
     draws = draws.reshape(-1, draws.shape[-1])
-    p_values = presence.p_values(*toy)
+    for_priors = Allowance()
+    if priors.are_default(study.prior, study.response_prior):
+        for_priors = allowance.for_fractions(draws, PriorFree.of(*toy, likelihood.maximise(*toy).fractions))
+    quantiles = np.quantile(draws, special.ndtr(_NORMAL_SCORES), axis=0)
     return {
         "estimate": draws.mean(0),
         "error": draws.std(0),
-        "rank": (draws < study.world.composition).mean(0),
-        "presence_p": p_values,
-        **intervals.composition_interval(draws, p_values, study.level)._asdict(),
+        "presence_p": presence.p_values(*toy),
+        **for_priors._asdict(),  # type: ignore[dict-item]
+        **dict(zip(_QUANTILE_KEYS, quantiles, strict=True)),
     }
+
+
+def is_posterior(report: Report) -> bool:
+    """Whether a report holds a table of posterior quantiles, from which `posterior_interval` serves any level."""
+    return _QUANTILE_KEYS[0] in report
+
+
+def posterior_interval(report: Report, level: float, *, plain: bool = False) -> Interval:
+    """Each toy's default interval, as `Posterior.interval` gives it. `plain` leaves out the allowance for priors."""
+    table = [report[key] for key in _QUANTILE_KEYS]
+
+    def quantile(probability: float) -> Array:
+        position = np.interp(special.ndtri(probability), _NORMAL_SCORES, np.arange(len(table)))
+        below, above = table[math.floor(position)], table[math.ceil(position)]
+        return below + (position % 1) * (above - below)
+
+    central = Interval(quantile((1 - level) / 2), quantile((1 + level) / 2))
+    for_priors = Allowance() if plain else Allowance(report["shift"], report["extra_sd"])
+    return intervals.composition_interval(central, for_priors, report["presence_p"], level)
 
 
 def _about_signal(study: Study, toy: Toys, seed: int, method: str) -> Report:

@@ -11,7 +11,7 @@ from ..checks import Array, Names
 from ..core import intervals, linear
 from ..display import Result, Table, figure, percent, plain
 from ..errors import UnfoldError
-from .methods import Method, Study, available
+from .methods import Method, Study, available, is_posterior, posterior_interval
 from .runner import Record, evaluate
 
 SLOW_TOYS = 20_000
@@ -80,10 +80,9 @@ class Validation(Result):
         level = self.study.level if level is None else checks.level(level)
         _, report = self._method(method)
         truth = report.get("truth", self.study.world.composition)
-        if "rank" in report:
-            present, tail = intervals.established(report["presence_p"], level), (1 - level) / 2
-            alone = present & (present.sum(1, keepdims=True) == 1)
-            hits = ((report["rank"] >= tail) | ~present) & ((report["rank"] <= 1 - tail) | alone)
+        if is_posterior(report):
+            low, high = posterior_interval(report, level)
+            hits = (low <= truth) & (truth <= high)
         elif "error" in report:
             hits = np.abs(report["estimate"] - truth) <= special.ndtri((1 + level) / 2) * report["error"] + 1e-15
         elif "high" in report:
@@ -98,7 +97,7 @@ class Validation(Result):
         """For each class, the share of toys that claim it is present. For an absent class these are all false."""
         level = self.study.level if level is None else checks.level(level)
         _, report = self._method(method)
-        if "rank" in report:
+        if is_posterior(report):
             claims = intervals.established(report["presence_p"], level)
         elif "presence_p" in report:
             claims = report["presence_p"] < 1 - level
@@ -111,13 +110,20 @@ class Validation(Result):
             return np.full(len(self.classes), np.nan)
         return self._rate(claims, report)
 
+    def _widths(self, report: dict[str, Array], error: Array) -> Array:
+        if is_posterior(report):
+            low, high = posterior_interval(report, self.study.level)
+            return high - low
+        if "high" in report:
+            return report["high"] - report.get("low", 0)
+        return 2 * special.ndtri((1 + self.study.level) / 2) * error
+
     def __getitem__(self, method: str) -> Performance:
         kind, report = self._method(method)
         nothing = np.full((1, len(self.classes)), np.nan)
         miss = report.get("estimate", nothing) - report.get("truth", self.study.world.composition)
         error = report.get("error", nothing)
         pulls = miss / np.where(error > 0, error, np.nan)
-        width = 2 * special.ndtri((1 + self.study.level) / 2) * error
         coverage, pull_mean = self.coverage(method), _mean(pulls)
         return Performance(
             "realised" if kind.realised else "expected",
@@ -128,7 +134,7 @@ class Validation(Result):
             np.sqrt(_mean((pulls - pull_mean) ** 2)),
             coverage,
             np.sqrt(coverage * (1 - coverage) / self.study.world.toys),
-            _mean(report["high"] - report.get("low", 0) if "high" in report else width),
+            _mean(self._widths(report, error)),
             self.discoveries(method),
             int(report["failed"].any(1).sum()),
             dict(self._records[method].reasons),
