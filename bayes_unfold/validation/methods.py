@@ -105,7 +105,7 @@ def _posterior(study: Study, toy: Toys, seed: int) -> Report:
         "estimate": draws.mean(0),
         "error": draws.std(0),
         "presence_p": presence.p_values(*toy),
-        **for_priors._asdict(),  # type: ignore[dict-item]
+        **for_priors._asdict(),
         **dict(zip(_QUANTILE_KEYS, quantiles, strict=True)),
     }
 
