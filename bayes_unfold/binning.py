@@ -1,5 +1,6 @@
 """Score bins: outcomes that keep more of a classifier's information than its hard label does."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,6 +12,8 @@ from .errors import UnfoldError
 
 EVENTS_PER_BIN = 100
 """Automatic bins hold about this many effective test events or more."""
+
+_ROUNDING = 1e-9  # sums of the same weights in another order differ by less than this share
 
 
 def scores_of(values: Any, name: str = "scores") -> Array:
@@ -26,6 +29,12 @@ def scores_of(values: Any, name: str = "scores") -> Array:
     return scores
 
 
+def edge_labels(edges: Sequence[float] | Array, least_digits: int) -> list[str]:
+    """Distinct edges as text, with as many digits as it takes to tell them apart."""
+    digits = next(d for d in range(least_digits, 18) if len({f"{edge:.{d}g}" for edge in edges}) == len(edges))
+    return [f"{edge:.{digits}g}" for edge in edges]
+
+
 @dataclass(frozen=True, eq=False)
 class ScoreBins:
     """A rule that sends scores to outcomes. A score on an edge goes to the bin above.
@@ -38,10 +47,13 @@ class ScoreBins:
     columns: int = 1
 
     @classmethod
-    def choose(cls, scores: Array, classes: Array, weights: Array | None, bins: Any, parts: int = 1) -> Self:
+    def choose(
+        cls, scores: Array, classes: Array, weights: Array | None, bins: Any, parts: int = 1, sizes: Array | float = 1.0
+    ) -> Self:
         """Bins for test events of the given class codes. `bins` is None, a number of bins, or the inner edges.
 
-        Automatic bins are made coarse enough for each of `parts` equal shares of the events.
+        Automatic bins are made coarse enough for each of `parts` equal shares of the events. Where an entry stands
+        for several events, `weights` has their summed weight and `sizes` their effective number.
         """
         columns = 1 if scores.ndim == 1 else scores.shape[1]
         if bins is not None and not np.isscalar(bins):
@@ -49,12 +61,15 @@ class ScoreBins:
             if columns > 2 or not (np.isfinite(edges).all() and (np.diff(edges) > 0).all()):
                 raise UnfoldError("bins must be a number of bins or, for a single score, increasing inner edges")
             return cls((edges,), columns)
-        weights = np.ones(len(classes)) if weights is None else np.abs(weights)
-        weights = weights / np.bincount(classes, weights)[classes]  # every class has an equal say
-        present = len(np.unique(classes))
+        weights = _shares_of_class(weights, classes)
+        if not weights.all():
+            used = weights > 0
+            sizes = np.broadcast_to(sizes, used.shape)[used]
+            scores, classes, weights = scores[used], classes[used], weights[used]
         if bins is None:
-            effective = weights.sum() ** 2 / (weights**2).sum() / parts
-            bins = max(present, min(effective // EVENTS_PER_BIN, round(effective ** (1 / 3)), 10 * present))
+            present = len(np.unique(classes))
+            effective = (1 + _ROUNDING) * weights.sum() ** 2 / (weights**2 / sizes).sum() / parts
+            bins = max(2, present, min(effective // EVENTS_PER_BIN, round(effective ** (1 / 3)), 10 * present))
         bins = checks.whole(bins, "bins", 2, checks.MAX_OUTCOMES)
         group, value = _project(scores)
         groups = 1 if columns <= 2 else columns
@@ -66,8 +81,7 @@ class ScoreBins:
     def names(self) -> Names:
         names = []
         for g, edges in enumerate(self.edges):
-            digits = next(d for d in range(4, 18) if len({f"{edge:.{d}g}" for edge in edges}) == len(edges))
-            ends = ["-inf", *(f"{edge:.{digits}g}" for edge in edges), "inf"]
+            ends = ["-inf", *edge_labels(edges, 4), "inf"]
             prefix = f"column {g} " if len(self.edges) > 1 else ""
             names += [f"{prefix}[{ends[i]}, {ends[i + 1]})" for i in range(len(edges) + 1)]
         return tuple(names)
@@ -85,6 +99,16 @@ class ScoreBins:
         return outcome
 
 
+def _shares_of_class(weights: Array | None, classes: Array) -> Array:
+    """Each event's share of its class's weight, so that every class has an equal say."""
+    if weights is None:
+        return 1 / np.bincount(classes)[classes]
+    if not weights.any():
+        raise UnfoldError("every weight is zero")
+    weights = np.abs(weights) / np.abs(weights).max()  # their sum must not overflow
+    return np.divide(weights, np.bincount(classes, weights)[classes], out=np.zeros(len(weights)), where=weights > 0)
+
+
 def _project(scores: Array) -> tuple[Array, Array]:
     if scores.ndim == 2 and scores.shape[1] > 2:
         return scores.argmax(1), scores.max(1)
@@ -97,5 +121,5 @@ def _equal_shares(values: Array, weights: Array, count: int) -> Array:
     if len(distinct) < 2:
         return np.empty(0)
     below = np.cumsum(np.bincount(index, weights))[:-1] / weights.sum()
-    nearest = np.searchsorted((below[1:] + below[:-1]) / 2, np.arange(1, count) / count)
-    return distinct[np.unique(nearest) + 1]
+    nearest = np.searchsorted((below[1:] + below[:-1]) / 2, np.arange(1, count) / count - _ROUNDING)
+    return distinct[np.unique(nearest) + 1] + 0.0  # −0.0 becomes 0.0

@@ -1,7 +1,9 @@
 """From an analysis's sources to a response and counts for each model and energy bin."""
 
 import hashlib
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
@@ -10,41 +12,60 @@ from typing import Any
 
 import numpy as np
 
-from .. import counting, labels
-from ..binning import ScoreBins
+from .. import labels
+from ..binning import ScoreBins, edge_labels
 from ..errors import UnfoldError
 from ..files import events, matrices
 from ..files.safety import about
-from ..files.tally import Tally, tally
+from ..files.score_histogram import score_histogram
+from ..files.tally import OUTSIDE, Tally, tally
 from ..response import Response
 from . import schema
-
-_SAMPLE_FOR_BINS = 200_000
 
 
 @dataclass
 class Inputs:
-    """Responses are built on demand, so that one bin's fault does not stop the others."""
+    """Responses are built on demand, so that one bin's fault does not stop the others.
+
+    The two `overflow` fields are of the events above the last energy edge, which only integral limits use.
+    """
 
     bins: list[str]
     responses: dict[str, list[Callable[[], Response]]] = field(default_factory=dict)
     observed: list[Any] | None = None
+    overflow_responses: dict[str, Callable[[], Response]] = field(default_factory=dict)
+    overflow_observed: Any = None
     files: list[Path] = field(default_factory=list)
     frame_hashes: dict[str, str] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def response(self, model: str, index: int) -> Response:
+        """A bin's response in the first model's order, so that unnamed numbers mean the same under every model."""
+        response = self.responses[model][index]()
+        for other, makers in self.responses.items():
+            if other == model:
+                break
+            with suppress(UnfoldError):  # that model reports its own fault
+                first = makers[index]()
+                return response.reordered(
+                    _following(response.classes, first.classes), _following(response.outcomes, first.outcomes)
+                )
+        return response
 
 
 def gather(analysis: schema.Analysis, base: Path) -> Inputs:
     edges = analysis.energy.edges if analysis.energy else None
-    inputs = Inputs([f"{low:g} to {high:g}" for low, high in pairwise(edges)] if edges else ["all"])
+    inputs = Inputs([f"{low} to {high}" for low, high in pairwise(edge_labels(edges, 6))] if edges else ["all"])
     tables = {source.name: _events(source, base, inputs) for source in analysis.response if source.events is not None}
-    rule = _score_bins(analysis, next(iter(tables.values()))) if analysis.response[0].score else None
+    rule = _score_bins(analysis, tables) if analysis.response[0].score is not None else None
+    integral_limits = bool(edges and analysis.limit and analysis.limit.exposure)
 
-    def count(table: events.Events, what: str) -> Tally:
-        counted = tally(table, edges, rule.edges[0].tolist() if rule else ())
+    def count(table: events.Events, what: str, allow_empty: bool = False) -> Tally:
+        score_edges = rule.edges[0].tolist() if rule else ()
+        counted = tally(table, edges, score_edges, overflow=integral_limits, allow_empty=allow_empty)
         if rule:
-            names = rule.names
-            counted.sums = {(where, b, names[a]): sums for (where, b, a), sums in counted.sums.items()}
+            counted.name_outcomes(rule.names)
         inputs.remarks += [f"{what}: {counted.used:,} rows used.", *counted.remarks(what)]
         return counted
 
@@ -58,13 +79,20 @@ def gather(analysis: schema.Analysis, base: Path) -> Inputs:
                 classes = classes or counted.classes()
                 labels.positions(counted.names(1), tuple(classes), "true")
                 makers = [partial(_from_tally, counted, i, classes, outcomes, rule) for i in range(analysis.bins)]
+                if (above := counted.overflow) and above.used:
+                    inputs.overflow_responses[source.name] = partial(_from_tally, above, 0, classes, outcomes, rule)
         inputs.responses[source.name] = makers
 
     if data := analysis.data:
         if data.events is not None:
             with about("data"):
-                counted = count(_events(data, base, inputs), "Data")
+                counted = count(_events(data, base, inputs), "Data", allow_empty=analysis.limit is not None)
             inputs.observed = [counted.observed(i) for i in range(analysis.bins)]
+            if not counted.used and OUTSIDE in counted.skipped:
+                inputs.warnings.append(f"All of the data are {OUTSIDE}. Check the unit of {data.energy!r}, and log10.")
+            if counted.overflow and (beyond := counted.overflow.observed(0)):
+                inputs.overflow_observed = beyond
+                inputs.remarks.append(f"Data: the integral limits count {beyond.total():,} events above the last edge.")
         elif data.file:
             inputs.observed = [matrices.read_observed(path) for path in _paths(data.file, base, inputs)]
         else:
@@ -101,21 +129,15 @@ def _events(source: schema.Data, base: Path, inputs: Inputs) -> events.Events:
     return table
 
 
-def _score_bins(analysis: schema.Analysis, table: events.Events) -> ScoreBins:
+def _score_bins(analysis: schema.Analysis, tables: dict[str, events.Events]) -> ScoreBins:
     """One rule for all energy bins and models, from the first response."""
     score = analysis.score or schema.Score()
     if score.cut is not None or score.edges:
         return ScoreBins((np.array(score.edges if score.cut is None else [score.cut], dtype=float),))
-    sample, _ = events.load(table, _SAMPLE_FOR_BINS)
-    if analysis.energy:
-        sample = sample.filter(sample["energy"].is_between(analysis.energy.edges[0], analysis.energy.edges[-1]))
-    if sample.is_empty():
-        raise UnfoldError("the first response has no usable events")
-    weights = np.prod(
-        [np.ones(len(sample)), *(sample[role].to_numpy() for role in ("weight", "count") if role in sample)], 0
-    )
-    codes, _ = counting.encode(sample["true"], "true")
-    return ScoreBins.choose(sample["score"].to_numpy(), codes, weights, score.bins, parts=analysis.bins)
+    first = analysis.response[0].name
+    with about(f"response {first!r}"):
+        cells = score_histogram(tables[first], analysis.energy.edges if analysis.energy else None)
+    return ScoreBins.choose(cells.scores, cells.classes, cells.weights, score.bins, analysis.bins, cells.sizes)
 
 
 def _from_tally(counted: Tally, where: int, classes: Any, outcomes: Any, rule: ScoreBins | None) -> Response:
@@ -124,22 +146,53 @@ def _from_tally(counted: Tally, where: int, classes: Any, outcomes: Any, rule: S
 
 def _matrices(source: schema.Simulation, analysis: schema.Analysis, base: Path, inputs: Inputs) -> list[Any]:
     def from_file(path: Path) -> Response:
-        response, named = matrices.read_named_response(path, source.rows, source.test_size)
-        if named or not analysis.classes:
-            return response.reordered(analysis.classes)
-        classes = labels.names_of(analysis.classes, len(response.classes), "classes")
-        outcomes = labels.names_of(analysis.outcomes or classes, len(response.outcomes), "outcomes")
-        return replace(response, classes=classes, outcomes=outcomes)
+        test_size = source.test_size
+        if test_size is not None:  # it follows the declared classes, but the reader takes it in the file's order
+            in_file = _with_declared_names(matrices.read_response(path, source.rows, math.inf), analysis)
+            declared = _in_declared_order(in_file, analysis).classes
+            sizes = labels.broadcast(test_size, declared, "test_size")
+            test_size = sizes[labels.positions(in_file.classes, declared, "classes")]
+        response = matrices.read_response(path, source.rows, test_size)
+        return _in_declared_order(_with_declared_names(response, analysis), analysis)
 
     def in_place(counts: Any) -> Response:
         rows, names = source.rows or "", (analysis.classes, analysis.outcomes)
         if source.test_size is None:
-            return Response.from_counts(counts, rows, *names)
-        return Response.from_probabilities(counts, rows, source.test_size, *names)
+            return _in_declared_order(Response.from_counts(counts, rows, *names), analysis)
+        return _in_declared_order(Response.from_probabilities(counts, rows, source.test_size, *names), analysis)
 
     if source.file:
         return [partial(from_file, path) for path in _paths(source.file, base, inputs)]
     return [partial(in_place, counts) for counts in _per_bin(source.counts, analysis, "counts")]
+
+
+def _with_declared_names(response: Response, analysis: schema.Analysis) -> Response:
+    """Name the axes that a file leaves numbered."""
+    classes, outcomes = response.classes, response.outcomes
+    if analysis.classes and classes == tuple(range(len(classes))):
+        classes = labels.names_of(analysis.classes, len(classes), "classes")
+    if outcomes == tuple(range(len(outcomes))):
+        if analysis.outcomes:
+            outcomes = labels.names_of(analysis.outcomes, len(outcomes), "outcomes")
+        elif len(outcomes) == len(classes):
+            outcomes = classes
+    return replace(response, classes=classes, outcomes=outcomes)
+
+
+def _in_declared_order(response: Response, analysis: schema.Analysis) -> Response:
+    """If only one of `classes` and `outcomes` is declared, it also orders its namesakes on the other axis."""
+    return response.reordered(
+        analysis.classes or _following(response.classes, analysis.outcomes or ()),
+        analysis.outcomes or _following(response.outcomes, analysis.classes or ()),
+    )
+
+
+def _following(names: Sequence[Any], order: Sequence[Any]) -> list[Any]:
+    """`names`, with those that `order` has put in its order. The others keep their places."""
+    ranks = dict(zip(names, labels.find(names, tuple(order)), strict=True))
+    ranked = {name: rank for name, rank in ranks.items() if rank is not None}
+    in_order = iter(sorted(ranked, key=ranked.__getitem__))
+    return [next(in_order) if name in ranked else name for name in names]
 
 
 def hashes(inputs: Inputs, base: Path) -> dict[str, str]:

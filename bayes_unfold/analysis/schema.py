@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from .. import checks
@@ -85,10 +86,16 @@ class Energy(Section):
     log10: bool
     unit: str = "eV"
 
+    @property
+    def energies(self) -> checks.Array:
+        """The edges in `unit`."""
+        return 10 ** np.array(self.edges) if self.log10 else np.array(self.edges)
+
     @model_validator(mode="after")
     def _physical(self) -> Self:
         if (self.log10 and max(map(abs, self.edges)) > 50) or (not self.log10 and self.edges[0] <= 0):
             raise ValueError("edges must be positive energies or, with log10 = true, their logarithms")
+        _increasing(self.energies.tolist())
         return self
 
 
@@ -146,7 +153,7 @@ class Analysis(Section):
     title: str = "Analysis"
     description: str = ""
     seed: Annotated[int, Field(ge=0)] | None = None
-    level: Annotated[float, Field(gt=0, le=0.999)] = 0.95
+    level: Annotated[float, Field(gt=0, lt=1)] = 0.95
     classes: list[Name] | None = None
     outcomes: list[Name] | None = None
     data: Data | None = None

@@ -170,22 +170,12 @@ def refuse_unreadable(column: pl.Series) -> None:
         raise UnfoldError(f"{found[0]!r} is not a number")
 
 
-def load(events: Events, most: int | None = None) -> tuple[pl.DataFrame, int]:
-    """The complete rows in memory, thinned at random to about `most`, and the number that were incomplete."""
-    total = 0
-    for name, frame in events.frames() if most else ():
-        with reading(name):
-            total += frame.select(pl.len()).collect(engine="streaming").item()
+def load(events: Events) -> tuple[pl.DataFrame, int]:
+    """The complete rows in memory, and the number that were incomplete."""
     parts, names = [], [role for role in LABELS if role in events.columns]
     spellings: dict[str, str] = {}
     for name, frame in events.frames():
         with reading(name):
-            if most and total > most:  # the golden ratio spreads the rows kept, whatever pattern the file has
-                frame = (
-                    frame.with_row_index("row")
-                    .filter((pl.col("row") * 0.6180339887498949) % 1 < most / total)
-                    .drop("row")
-                )
             part = frame.collect(engine="streaming")
             refuse_unreadable(part["unreadable"])
             for role in names:
