@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import checks, labels
 from ..checks import Array
 from ..errors import UnfoldError
-from ..response import Response
 from . import schema
+from .inputs import Inputs
+from .pooling import pool_above
 from .solve import Solved, in_bin, limit_for
 
 
@@ -34,47 +34,65 @@ def convention(limit: schema.Limit, binned: bool) -> str:
         "Flux = count limit / (exposure × selection efficiency). Counts are corrected for the classifier, so the "
         "exposure must not include its efficiency."
     )
-    return text + binned * (
+    if not binned:
+        return text
+    return text + (
         f" The signal's spectrum is taken as E^−{limit.spectral_index:g}, continuing above the last bin. An integral "
-        "limit sums the counts of all solved bins above its threshold, with each bin's background in proportion to its "
-        "data and its efficiency weighted by spectrum and exposure. Migration between energy bins is not modelled."
+        "limit sums all counts above its threshold, with each bin's background in proportion to its data and its "
+        "efficiency weighted by spectrum and exposure. Events above the last edge or in bins not solved are counted, "
+        "but add no exposure. Migration between energy bins is not modelled."
     )
 
 
-def flux_limits(analysis: schema.Analysis, solved: dict[str, list[Solved]], seed: int) -> tuple[list[Flux], list[str]]:
+def flux_limits(
+    analysis: schema.Analysis, inputs: Inputs, solved: dict[str, list[Solved]], seed: int
+) -> tuple[list[Flux], list[str]]:
     """The limits, and a warning for each integral limit that could not be set."""
     limit, energy = analysis.limit, analysis.energy
     if limit is None or limit.exposure is None:
         return [], []
     within, above = np.full((2, len(solved), analysis.bins), np.nan)
-    edges = np.array(energy.edges if energy else [1, 10], dtype=float)
-    edges = 10**edges if energy and energy.log10 else edges
-    # The flux above each edge, and in each bin, if that above the first edge is 1.
-    beyond = (edges / edges[0]) ** (1 - limit.spectral_index)
-    shares, warnings = -np.diff(beyond), []
+    warnings = []
     for m, (model, row) in enumerate(solved.items()):
-        exposures, errors = np.array([_exposure(limit, found, i) for i, found in enumerate(row)]).T
         for i, found in enumerate(row):
             if found.limit is None:
                 continue
-            within[m, i] = found.limit.flux(exposures[i], exposure_uncertainty=errors[i]).flux
-            usable = [j for j in range(i, len(row)) if row[j].limit]
-            reach = (exposures * shares / beyond[i])[usable]
-            try:
-                pooled = found.limit
-                if len(usable) > 1:
-                    pooled = limit_for(analysis, *_pool([row[j] for j in usable], limit.signal, reach), seed)
-                above[m, i] = pooled.flux(
-                    reach.sum(), exposure_uncertainty=np.average(errors[usable], weights=reach)
-                ).flux
-            except UnfoldError as error:
-                warnings.append(f"No integral limit from bin {found.bin} up, for {model}: {error}.")
-    names, within, above = [found.bin for found in row], within.max(0), above.max(0)
+            exposure, error = _exposure(limit, found, i)
+            within[m, i] = found.limit.flux(exposure, exposure_uncertainty=error).flux
+            if energy:
+                try:
+                    above[m, i] = _integral_limit(analysis, inputs, row, i, seed)
+                except UnfoldError as fault:
+                    warnings.append(f"No integral limit from bin {found.bin} up, for {model}: {fault}.")
+    within, above = within.max(0), above.max(0)
     if energy is None:
-        return [Flux(names[0], within[0])], warnings
-    centres = np.sqrt(edges[1:] * edges[:-1])
-    density = (limit.spectral_index - 1) * (centres / edges[0]) ** (1 - limit.spectral_index) / centres / shares
-    return list(map(Flux, names, within, centres, within * density, edges[:-1], above)), warnings
+        return [Flux(inputs.bins[0], within[0])], warnings
+    edges, slope = energy.energies, limit.spectral_index - 1
+    centres = np.sqrt(edges[1:]) * np.sqrt(edges[:-1])
+    # dΦ/dE at each bin's centre, if the flux within the bin is 1.
+    density = slope / centres * (edges[:-1] / centres) ** slope / _share_within(edges, slope)
+    return list(map(Flux, inputs.bins, within, centres, within * density, edges[:-1], above)), warnings
+
+
+def _share_within(edges: Array, slope: float) -> Array:
+    """Of the flux above each bin's lower edge, which falls as E^−slope, the share within that bin."""
+    return -np.expm1(-slope * np.log1p(np.diff(edges) / edges[:-1]))
+
+
+def _integral_limit(analysis: schema.Analysis, inputs: Inputs, row: list[Solved], first: int, seed: int) -> float:
+    """One model's limit on the flux above the lower edge of bin `first`. Only solved bins add exposure."""
+    limit, energy, count_limit = analysis.limit, analysis.energy, row[first].limit
+    assert limit is not None and energy is not None and count_limit is not None
+    edges, slope = energy.energies, limit.spectral_index - 1
+    usable = [i for i in range(first, len(row)) if row[i].limit]
+    exposures, errors = np.array([_exposure(limit, row[i], i) for i in usable]).T
+    # The signal events in each bin, if the flux above the threshold is 1.
+    signal = exposures * (edges[first] / edges[usable]) ** slope * _share_within(edges, slope)[usable]
+    if first < len(row) - 1 or inputs.overflow_observed:
+        shares = dict(zip(usable, signal / signal.sum(), strict=True))
+        count_limit = limit_for(analysis, *pool_above(inputs, row, shares, limit.signal), seed)
+    error = min(np.average(errors, weights=signal), 1)
+    return count_limit.flux(signal.sum(), exposure_uncertainty=error).flux
 
 
 def _exposure(limit: schema.Limit, found: Solved, index: int) -> tuple[float, float]:
@@ -84,27 +102,3 @@ def _exposure(limit: schema.Limit, found: Solved, index: int) -> tuple[float, fl
         return exposure, limit.exposure_uncertainty
     efficiency, error = (values[found.response.index(limit.signal)] for values in found.selection)
     return exposure * efficiency, min(math.hypot(limit.exposure_uncertainty, error), 1)
-
-
-def _pool(bins: list[Solved], signal: str, signal_shares: Array) -> tuple[Response, Array]:
-    """The summed counts, and the response of a test set reweighted to what each bin holds of each class."""
-    responses = [found.response for found in bins if found.response is not None]
-    classes = responses[0].classes
-    outcomes = tuple(dict.fromkeys(name for response in responses for name in response.outcomes))
-    sums, squares = np.zeros((2, len(outcomes), len(classes)))
-    observed = np.zeros(len(outcomes))
-    for found, response, signal_share in zip(bins, responses, signal_shares, strict=True):
-        assert found.posterior is not None and found.observed is not None
-        events = found.posterior.expected_counts.mean((0, 1))
-        s = response.index(signal)
-        events *= found.observed.sum() / (events.sum() - events[s])  # under no signal, all data are background
-        events[s] = signal_share / signal_shares.sum()
-        where = np.ix_(
-            labels.positions(response.outcomes, outcomes, "outcomes"),
-            labels.positions(response.classes, classes, "classes"),
-        )
-        scale = events / response.counts.sum(0)
-        sums[where] += response.counts * scale
-        squares[where] += response.variances * scale**2 / np.where(response.exact, checks.MAX_COUNT, 1)
-        observed[where[0][:, 0]] += found.observed
-    return Response.from_counts(sums, "predicted", classes, outcomes, variances=squares), observed

@@ -52,15 +52,21 @@ class AnalysisResult(Result):
         """For each bin, its result under each model."""
         return list(zip(*self.solved.values(), strict=True))
 
+    @property
+    def central_model(self) -> str:
+        """The first model or, if that has no composition in any bin, the first that has."""
+        unfolded = [model for model, row in self.solved.items() if any(found.posterior for found in row)]
+        return next(iter(unfolded or self.solved))
+
     def composition(self, central: bool = True) -> list[Row]:
-        """Fractions, under the first model or under every model."""
+        """Fractions, under the central model or under every model."""
         return self._rows(central, masses=False)
 
     def mean_log_mass(self, central: bool = True) -> list[Row]:
         return self._rows(central, masses=True)
 
     def _rows(self, central: bool, masses: bool) -> list[Row]:
-        level, rows = self.analysis.level, []
+        level, central_model, rows = self.analysis.level, self.central_model, []
         for models in self.bins:
             here: list[tuple[Any, ...]] = []
             for found in models:
@@ -71,7 +77,7 @@ class AnalysisResult(Result):
                     here += [(found.bin, found.model, *each) for each in zip(p.classes, *numbers, strict=True)]
             for row in here:
                 means = [other[3] for other in here if loosely(other[2]) == loosely(row[2])]
-                if not central or row[1] == models[0].model:
+                if not central or row[1] == central_model:
                     rows.append(Row._make((*row, min(means), max(means))))
         return rows
 
@@ -124,7 +130,7 @@ class AnalysisResult(Result):
             ("composition", "Composition" + " before selection" * bool(self.analysis.selection), self.composition),
             ("mean_log_mass", "Mean logarithmic mass", self.mean_log_mass),
         ):
-            if found := quantities(central=not full_precision) or quantities(central=False):
+            if found := quantities(central=not full_precision):
                 tables[name] = (
                     Table(title, Row._fields, found) if full_precision else self._composition_table(title, found)
                 )
@@ -169,6 +175,9 @@ class AnalysisResult(Result):
             notes.append(convention(self.analysis.limit, energy is not None))
         elif energy:
             notes.append("Migration between energy bins is not modelled.")
+        if empty := [models[0].bin for models in self.bins if any(found.empty for found in models)]:
+            where = f" from {', '.join(empty)}" if energy else ""
+            notes.append(f"The data hold no events{where}: that gives limits, but no fraction or composition.")
         return [*notes, *self.remarks]
 
     def to_dict(self) -> dict[str, Any]:

@@ -62,7 +62,8 @@ def _compute(analysis: schema.Analysis, base: Path, own: list[Path], workers: in
     if all(found.error for found in everything):
         raise UnfoldError(f"{'no bin could be solved; in the first, ' * (len(tasks) > 1)}{everything[0].error}")
 
-    fluxes, warnings = flux_limits(analysis, solved, seed)
+    fluxes, warnings = flux_limits(analysis, inputs, solved, seed)
+    warnings = inputs.warnings + warnings
     for found in everything:
         where = ", ".join([f"bin {found.bin}"] * (analysis.bins > 1) + [found.model] * (len(solved) > 1))
         warnings += [f"{where}: {text}" if where else text for text in found.warnings]

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from .. import labels
 from ..checks import Array
 from ..comparison import Comparison, compare
 from ..errors import UnfoldError
@@ -14,7 +13,7 @@ from ..limits.excess import Significance, significance
 from ..limits.expected import ExpectedLimit, expected_limit
 from ..limits.question import Question
 from ..limits.upper import UpperLimit, upper_limit
-from ..posterior import MASS_NUMBERS, Posterior, Quantity
+from ..posterior import Posterior, Quantity, are_elements
 from ..response import Response
 from ..scoring import Metrics, metrics
 from ..selection import Selection
@@ -27,6 +26,7 @@ class Solved:
     """What could be computed. If `error` is set, the bin was not solved and the results are None.
 
     `posterior` is of the particles arriving if the analysis gives a selection; `comparison` is always of the data.
+    A bin with no events has its limits, but no `posterior`, `comparison` or `metrics`.
     """
 
     bin: str
@@ -42,6 +42,11 @@ class Solved:
     expected: ExpectedLimit | None = None
     significance: Significance | None = None
     metrics: Metrics | None = None
+
+    @property
+    def empty(self) -> bool:
+        """Whether the bin was solved and its data hold no events."""
+        return self.observed is not None and not self.observed.any()
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -72,39 +77,54 @@ def solve(analysis: schema.Analysis, inputs: Inputs, seed: int, task: tuple[int,
 
 
 def _fill(found: Solved, analysis: schema.Analysis, inputs: Inputs, index: int, seed: int) -> None:
-    response, level = inputs.responses[found.model][index](), analysis.level
+    response, level, limit = inputs.response(found.model, index), analysis.level, analysis.limit
+    found.response = response
     if inputs.observed is not None:
         counts = inputs.observed[index]
-        if isinstance(counts, np.ndarray):  # a file without names
-            counts = pair(response, True, counts).observed
-        observed = found.observed = response.align(counts)
-        settings, limit, uncertain = analysis.posterior, analysis.limit, response
-        if limit:  # the composition must not claim a signal that the background's systematic error explains
-            uncertain = Question.of(response, observed, limit.signal, limit.background_uncertainty).response
-        found.comparison = compare(
-            uncertain, observed, settings.engine, settings.prior, settings.response_prior, seed, level=level
-        )
-        found.posterior = found.comparison.posterior
+        observed = found.observed = response.align(counts, allow_empty=limit is not None)
+        if isinstance(counts, np.ndarray) and not (found.empty or analysis.outcomes):
+            pair(response, True, counts)  # refuses a file without names if their order is in doubt
         if analysis.selection:
-            given = in_bin(analysis.selection.efficiency, index), in_bin(analysis.selection.error, index)
-            found.selection = Selection.of(*given, response.classes)
-            found.posterior = found.posterior.before_selection(*given)
-        if settings.masses or None not in labels.find(response.classes, tuple(MASS_NUMBERS)):
-            found.mean_log_mass = found.posterior.mean_log_mass(settings.masses)
+            found.selection = Selection.of(*_selection_in_bin(analysis.selection, index), response.classes)
+        if not found.empty:
+            _unfold(found, analysis, response, observed, index, seed)
         if limit:
             found.limit = limit_for(analysis, response, observed, seed)
-            found.significance = significance(uncertain, observed, limit.signal)
-            found.expected = expected_limit(uncertain, observed, limit.signal, level, limit.method, seed=seed)
-    if analysis.metrics:
+            found.significance = significance(
+                response, observed, limit.signal, background_uncertainty=limit.background_uncertainty
+            )
+            found.expected = expected_limit(response, observed, level=level, seed=seed, **_limit_settings(limit))
+    if analysis.metrics and not found.empty:
         found.metrics = metrics(
             response, analysis.metrics.positive, composition=found.posterior, level=level, seed=seed
         )
-    found.response = response
+
+
+def _unfold(
+    found: Solved, analysis: schema.Analysis, response: Response, observed: Array, index: int, seed: int
+) -> None:
+    settings, limit = analysis.posterior, analysis.limit
+    if limit:  # the composition must not claim a signal that the background's systematic error explains
+        response = Question.of(response, observed, limit.signal, limit.background_uncertainty).response
+    found.comparison = compare(
+        response, observed, settings.engine, settings.prior, settings.response_prior, seed, level=analysis.level
+    )
+    found.posterior = found.comparison.posterior
+    if analysis.selection:
+        found.posterior = found.posterior.before_selection(*_selection_in_bin(analysis.selection, index))
+    if settings.masses or are_elements(response.classes):
+        found.mean_log_mass = found.posterior.mean_log_mass(settings.masses)
+
+
+def _selection_in_bin(selection: schema.Selection, index: int) -> tuple[Any, Any]:
+    return in_bin(selection.efficiency, index), in_bin(selection.error, index)
+
+
+def _limit_settings(limit: schema.Limit) -> dict[str, Any]:
+    """The arguments that a limit and its expectation share."""
+    return limit.model_dump(include={"signal", "method", "background_uncertainty", "efficiency_uncertainty"})
 
 
 def limit_for(analysis: schema.Analysis, response: Response, observed: Array, seed: int) -> UpperLimit:
     assert analysis.limit is not None
-    settings = analysis.limit.model_dump(
-        include={"signal", "method", "background_uncertainty", "efficiency_uncertainty"}
-    )
-    return upper_limit(response, observed, level=analysis.level, seed=seed, **settings)
+    return upper_limit(response, observed, level=analysis.level, seed=seed, **_limit_settings(analysis.limit))

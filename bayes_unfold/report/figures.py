@@ -15,7 +15,7 @@ def headline_figures(result: AnalysisResult) -> Iterator[tuple[str, Axes]]:
     """Each figure with its file name."""
     analysis, models = result.analysis, result.bins[0]
     if analysis.energy:
-        if result.fluxes:
+        if any(np.isfinite(flux.in_bin) for flux in result.fluxes):
             yield "flux", _flux(result)
         if rows := result.composition():
             yield "composition", _against_energy(result, rows, "fraction")
@@ -61,9 +61,9 @@ def _against_energy(result: AnalysisResult, rows: list[Row], label: str) -> Axes
     ax.set_xticks(edges, minor=True)
     ax.grid(axis="x", which="minor", color="0.9")
     ax.xaxis.remove_overlapping_locs = False
-    title = f"lines: {percent(result.analysis.level)} statistical" + "; boxes: range of the models" * (
-        len(result.solved) > 1
-    )
+    title = f"lines: {percent(result.analysis.level)} statistical"
+    if len(result.solved) > 1:
+        title += f" ({literal(result.central_model)}); boxes: range of the models"
     title += "; ▽: upper limit" * (not all(row.established for row in rows))
     ax.set(xlabel=rf"$\log_{{10}}$(E / {literal(energy.unit)})", ylabel=label, xlim=edges[[0, -1]])
     ax.set_title(title, fontsize="medium")

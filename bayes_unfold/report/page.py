@@ -59,11 +59,14 @@ def _results(result: AnalysisResult, figures: Mapping[str, bytes]) -> Iterator[s
 
 
 def _comparisons(result: AnalysisResult) -> Iterator[str]:
-    compared = [(found, found.comparison) for models in result.bins for found in models if found.comparison]
-    if compared and result.analysis.selection:
+    compared = [found for models in result.bins for found in models if found.comparison or found.limit]
+    if result.analysis.selection and any(found.comparison for found in compared):
         yield _text("p", "These are fractions of the selected events.")
-    for i, (found, comparison) in enumerate(compared):
-        content = comparison._repr_html_() + _plot(plot_comparison(comparison, file_axes()), "methods compared")
+    for i, found in enumerate(compared):
+        if comparison := found.comparison:
+            content = comparison._repr_html_() + _plot(plot_comparison(comparison, file_axes()), "methods compared")
+        else:
+            content = _text("p", "There are no events, and so no composition.")
         content += "".join(part._repr_html_() for part in (found.limit, found.expected, found.significance) if part)
         yield _folded(_title(found), content, i == 0)
 
