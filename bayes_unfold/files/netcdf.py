@@ -61,10 +61,11 @@ def load_posterior(path: PathLike) -> Posterior:
     with about(path):
         content = path_of(path).read_bytes()
         body, ending = memoryview(content)[:-_CHECKSUM_LENGTH], content[-_CHECKSUM_LENGTH:]
-        if ending.startswith(_CHECKSUM_LABEL) and ending != _checksum(body):
+        has_checksum = ending.startswith(_CHECKSUM_LABEL)
+        if has_checksum and ending != _checksum(body):
             raise UnfoldError("the file is damaged: it does not match the checksum that was saved with it")
         try:
-            return _from_netcdf(content)
+            return _from_netcdf(content) if has_checksum else _from_unchecked_netcdf(content)
         except (UnfoldError, MemoryError):
             raise
         except Exception as error:  # damage surfaces as almost any kind of error, from any of three libraries
@@ -74,11 +75,15 @@ def load_posterior(path: PathLike) -> Posterior:
 
 
 def _from_netcdf(content: bytes) -> Posterior:
-    """Files without a checksum reach this point unchecked, so it looks for the damage that can be seen."""
+    return from_datatree(xr.load_datatree(io.BytesIO(content), engine="h5netcdf"))
+
+
+def _from_unchecked_netcdf(content: bytes) -> Posterior:
+    """Read a file that has no checksum, looking for the damage that can be seen without one."""
     _check_heaps(content)
     with h5py.File(io.BytesIO(content)) as file:
         dict(file.attrs)  # if h5netcdf is the first to fail on these, its destructor prints a traceback
-    posterior = from_datatree(xr.load_datatree(io.BytesIO(content), engine="h5netcdf"))
+    posterior = _from_netcdf(content)
     for shares, axis in ((posterior.draws, -1), (posterior.response_draws, -2)):
         if not (((shares >= 0) & (shares <= 1.0001)).all() and np.allclose(shares.sum(axis), 1, atol=1e-4)):
             raise UnfoldError("the file is damaged: its draws are not shares that sum to 1")
