@@ -2,20 +2,27 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
 import numpy as np
+from numba.extending import is_jitted
+
+from .jit_cache import DependencyCache
+
+LEAST_VARIATE = 1e-100
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
 
 
 def compiled[F: Callable[..., Any]](function: F) -> F:
     """Compile on first use. Infinities and NaN keep their meaning; sums may be reordered."""
-    try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # neither the package nor the user's cache folder is writable
-        return numba.njit(**_OPTIONS)(function)
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    if is_jitted(dispatcher):  # it is not under NUMBA_DISABLE_JIT
+        with suppress(RuntimeError):  # neither the package nor the user's cache folder is writable
+            dispatcher._cache = DependencyCache(dispatcher)  # where cache=True puts Numba's own
+    return dispatcher
 
 
 @compiled
@@ -24,6 +31,12 @@ def log1p(x: float) -> float:
     if abs(x) < 2e-3:
         return x * (1 - x * (1 / 2 - x * (1 / 3 - x * (1 / 4 - x / 5))))
     return np.log(1 + x)
+
+
+@compiled
+def gamma(rng: np.random.Generator, shape: float) -> float:
+    """A Gamma variate that does not underflow to 0 for tiny shapes."""
+    return max(rng.standard_gamma(shape), LEAST_VARIATE)
 
 
 class _Announcer(numba.core.event.Listener):
