@@ -10,6 +10,9 @@ from scipy import special
 
 from ..checks import Array
 
+_STORED_PRECISION = 1e-6
+"""Draws of Q are kept in single precision, so smaller relative differences between chains mean nothing."""
+
 
 def diagnose(draws: Array) -> tuple[Array, Array, Array]:
     """R-hat, bulk ESS and tail ESS of each class, from draws shaped (chain, draw, class)."""
@@ -20,6 +23,24 @@ def diagnose(draws: Array) -> tuple[Array, Array, Array]:
     folded, _ = _normal_scores(np.abs(halves - median[:, None, None]))
     tails = [effective_size(halves <= ordered[:, int(p * (size - 1)), None, None]) for p in (0.05, 0.95)]
     return np.maximum(_r_hat(scores), _r_hat(folded)), effective_size(scores), np.minimum(*tails)
+
+
+def chain_disagreement(response: Array) -> float:
+    """The largest ratio, over the cells of Q (chain, draw, outcome, class), of variance between and within half-chains.
+
+    For chains that mix it is about the number of half-chains over the effective sample size. Unlike ranks and
+    autocorrelations, it costs next to nothing for thousands of cells.
+    """
+    chains, length = response.shape[:2]
+    half = length // 2
+    means, variances = [], []
+    for chain in range(chains):
+        for start in (0, half):
+            values = response[chain, start : start + half].astype(float)
+            means.append(values.mean(0))
+            variances.append(values.var(0))
+    rounding = (_STORED_PRECISION * np.mean(means, axis=0)) ** 2 + np.finfo(float).tiny
+    return float(np.max(np.var(means, axis=0, ddof=1) / (np.mean(variances, axis=0) + rounding)))
 
 
 def split(draws: Array) -> Array:

@@ -10,6 +10,9 @@ from .cells import Cells
 from .linear import SINGULAR
 from .tilt import profile
 
+_OTHERS_AT_START = 1e-3
+_SLACKS = (1e-1, 1e-3, 1e-5, 1e-7)
+
 
 class Peak(NamedTuple):
     """A maximum. A class's expected count is its scale times its column of `cells`, summed."""
@@ -21,6 +24,39 @@ class Peak(NamedTuple):
     gradient: Array
     information: Array
     converged: bool
+
+    def precision(self, barrier: Array) -> Array:
+        """Of the scales, with the barrier's share."""
+        return self.information + np.diag(barrier / self.scales**2)
+
+    def log_mass(self, barrier: Array) -> float:
+        """Laplace's estimate of the integral around this peak over the logarithms of the scales, up to a constant."""
+        log_determinant = np.linalg.slogdet(self.precision(barrier) * self.scales * self.scales[:, None]).logabsdet
+        return float(barrier @ np.log(self.scales) - (self.deviance + log_determinant) / 2)
+
+
+def peaks(shape: Array, weight: Array, observed: Array, barrier: Array) -> list[Peak]:
+    """The distinct maxima that `climb` finds.
+
+    Where the data contradict the test set, each class that could take the unexplained events may have a maximum of its
+    own, so each in turn is given all the events as a start. A good fit leaves no deep valley to hide another.
+    """
+    found = [climb(shape, weight, observed, barrier)]
+    outcomes, classes = shape.shape
+    if found[0].deviance < outcomes + 2 * np.sqrt(2 * outcomes):  # two deviations above the mean of χ²
+        return found
+    alone = (observed.sum() + barrier) / (shape * weight).sum(0)
+    for b in range(classes):
+        peak = climb(shape, weight, observed, barrier, alone * np.where(np.arange(classes) == b, 1, _OTHERS_AT_START))
+        if peak.converged and all(_apart(peak, other, barrier) for other in found):
+            found.append(peak)
+    return found
+
+
+def _apart(peak: Peak, other: Peak, barrier: Array) -> bool:
+    """Whether two peaks are more than a standard deviation apart."""
+    gap = peak.scales - other.scales
+    return bool(gap @ other.precision(barrier) @ gap > 1)
 
 
 def climb(shape: Array, weight: Array, observed: Array, barrier: Array, start: Array | None = None) -> Peak:
@@ -82,11 +118,15 @@ def maximise(cells: Cells, observed: Array) -> Maximum:
     The barrier shrinks to nothing, and so does a pseudo-count that lets empty cells take events if the data insist.
     The degrees of freedom are counted given the classes that end at zero.
     """
-    scales = None
-    for slack in (1e-1, 1e-3, 1e-5, 1e-7):
+
+    def problem(slack: float) -> tuple[Array, Array, Array, Array]:
         shape = cells.shapes(np.where(cells.size > 0, 0, max(slack, 1e-5)), observed.sum())
-        peak = climb(shape, cells.weight, observed, np.full(shape.shape[1], slack), scales)
-        scales = peak.scales
+        return shape, cells.weight, observed, np.full(shape.shape[1], slack)
+
+    found = peaks(*problem(_SLACKS[0]))
+    for slack in _SLACKS[1:]:
+        found = [climb(*problem(slack), peak.scales) for peak in found]
+    peak = min(found, key=lambda peak: (not peak.converged, peak.deviance))
     if not peak.converged:
         raise ConvergenceError("the likelihood fit did not converge; the response may not describe the data at all")
     present = peak.scales**2 * np.diag(peak.information) > 1e-5

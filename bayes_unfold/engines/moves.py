@@ -13,8 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from ..core.jit import compiled, log1p
+from ..core.jit import compiled, gamma, log1p
 from ..core.tilt import solve_tilt
+from .exchanges import allocate_events, redraw_given_classes, swap_events
+from .jumps import reallocate
 from .target import Target
 
 MOST_STEPS = 48
@@ -29,6 +31,16 @@ class Chain(NamedTuple):
     g: Array
     tilt: Array
     step: Array
+
+
+class Extras(NamedTuple):
+    """Whether a sweep includes the moves of `exchanges`, and an allocation of the data typical of each mode.
+
+    With more than one mode, those moves include that of `jumps`.
+    """
+
+    exchanges: bool
+    modes: Array
 
 
 class _Frame(NamedTuple):
@@ -57,9 +69,8 @@ def _softplus(u: float) -> tuple[float, float]:
 
 
 @compiled
-def _gamma(rng: np.random.Generator, shape: float) -> float:
-    """A Gamma variate that does not underflow to 0 for tiny shapes."""
-    return max(rng.standard_gamma(shape), 1e-100)
+def _inverse_softplus(soft: float) -> float:
+    return soft if soft > 36 else np.log(np.expm1(soft))
 
 
 @compiled
@@ -144,11 +155,24 @@ def _redraw_totals(rng: np.random.Generator, target: Target, knee: Array, chain:
         for a in range(outcomes):
             shapes += target.shape[a, b]
             total += chain.g[a, b]
-        factor = _gamma(rng, shapes) / total
+        factor = gamma(rng, shapes) / total
         for a in range(outcomes):
             chain.g[a, b] *= factor
-        soft = _softplus(chain.u[b])[0] / factor
-        chain.u[b] = soft if soft > 36 else np.log(np.expm1(soft))
+        chain.u[b] = _inverse_softplus(_softplus(chain.u[b])[0] / factor)
+
+
+@compiled
+def _exchange(rng: np.random.Generator, target: Target, knee: Array, chain: Chain, modes: Array, scales: Array) -> None:
+    """The extra moves, with `scales` as their working space."""
+    for b in range(len(knee)):
+        scales[b] = knee[b] * max(_softplus(chain.u[b])[0], 1e-100)
+    swap_events(rng, target, scales, chain.g)
+    allocated = allocate_events(rng, target, scales, chain.g)
+    if len(modes) > 1:
+        reallocate(rng, target, modes, allocated, chain.g)
+    redraw_given_classes(rng, target, allocated, scales, chain.g)
+    for b in range(len(knee)):
+        chain.u[b] = _inverse_softplus(scales[b] / knee[b])
 
 
 @compiled
@@ -179,9 +203,9 @@ def _redraw_rows(rng: np.random.Generator, target: Target, chain: Chain, frame: 
     for a in range(outcomes):
         centre, theta, odds, mean = frame.tilt[a], 1.0, 0.0, 0.0
         for b in range(classes):
-            h[a, b] = _gamma(rng, c[a, b]) if c[a, b] > 0 else 0.0
+            h[a, b] = gamma(rng, c[a, b]) if c[a, b] > 0 else 0.0
         if n[a] > 0:
-            mean = _gamma(rng, n[a])
+            mean = gamma(rng, n[a])
             theta = solve_tilt(h[a], sigma[a], mean, centre)
         expected = total = slope = 0.0
         for b in range(classes):
@@ -269,6 +293,7 @@ def advance(
     knee: Array,
     factor: Array,
     chain: Chain,
+    extras: Extras,
     thin: int,
     fractions: Array,
     response: Array,
@@ -283,6 +308,8 @@ def advance(
     frame = _Frame(grids[0], rows[0], columns[3], grids[1], grids[2], rows[1], columns[4], columns[5])
     for i in range(len(fractions)):
         for _ in range(thin):
+            if extras.exchanges:
+                _exchange(rng, target, knee, chain, extras.modes, frame.s)
             _redraw_totals(rng, target, knee, chain)
             for a in range(outcomes):
                 frame.tilt[a] = chain.tilt[a]

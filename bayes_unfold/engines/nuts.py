@@ -26,11 +26,10 @@ _MOST_EXTRA_WORK = 6e8
 """Leapfrog steps beyond the usual, times their cost in cells: about a minute's work."""
 
 
-def _constants(target: Target) -> dict[str, Array]:
+def _constants(target: Target, sketch: Sketch) -> dict[str, Array]:
     """Everything that changes with the counts."""
     c, weight, n, prior = target
-    sketch = Sketch.of(target)
-    scales = sketch.knee * np.logaddexp(0, sketch.centre)
+    scales = sketch.scales()
     damping = 1 / (1 + sketch.tilt[:, None] * scales * weight)
     kappa = scales * weight * damping
     live = np.where(c > 0, c, 1.0)
@@ -63,9 +62,9 @@ def _constants(target: Target) -> dict[str, Array]:
     }
 
 
-def _packed(target: Target) -> Array:
+def _packed(target: Target, sketch: Sketch) -> Array:
     """The constants as one vector, because nutpie spends a second compiling for each array."""
-    return np.concatenate(list(_constants(target).values()), axis=None)
+    return np.concatenate(list(_constants(target, sketch).values()), axis=None)
 
 
 @lru_cache(maxsize=16)
@@ -75,9 +74,10 @@ def _compiled(outcomes: int, classes: int) -> Any:
     except ValueError as error:
         raise UnfoldError(f"PyMC needs a cache. {error} Or set PYTENSOR_FLAGS=base_compiledir=FOLDER") from None
     example = Target(*(np.ones(shape) for shape in [(outcomes, classes)] * 2 + [outcomes, classes]))
+    sketch = Sketch.of_modes(example)[0]
     with pm.Model() as model:
-        packed, k, start = pm.Data("constants", _packed(example)), {}, 0
-        for name, value in _constants(example).items():
+        packed, k, start = pm.Data("constants", _packed(example, sketch)), {}, 0
+        for name, value in _constants(example, sketch).items():
             k[name], start = packed[start : start + value.size].reshape(value.shape), start + value.size
         z = pm.Flat("z", shape=(outcomes + 1, classes))
         u = k["centre"] + (k["factor"] * z[0]).sum(1)
@@ -113,9 +113,9 @@ class NutsSampler:
     chains = 4
     draws_per_ess = 3.0
 
-    def __init__(self, target: Target, seed: int, keep_response: bool) -> None:
-        self.model = _compiled(*target.shape.shape).with_data(constants=_packed(target))
-        self.rng, self.keep_response = np.random.default_rng(seed), keep_response
+    def __init__(self, target: Target, sketch: Sketch, seed: int) -> None:
+        self.model = _compiled(*target.shape.shape).with_data(constants=_packed(target, sketch))
+        self.rng = np.random.default_rng(seed)
         self.sweep_budget = int(np.clip(4e6 / (target.shape.size + 20), 4_000, 40_000))
         self.tune, self.caution = 200, 0
         self.steps, self.work_left = 0.0, _MOST_EXTRA_WORK / (target.shape.size + 50)
@@ -124,7 +124,7 @@ class NutsSampler:
         """nutpie cannot resume a chain, so every call of `draw` warms up afresh, for this long."""
         self.tune = 200 * min(effort, 5)
 
-    def draw(self, draws: int, thin: int) -> Draws:
+    def draw(self, draws: int, thin: int, keep_response: bool = True) -> Draws:
         while True:
             self.work_left -= max(self.steps - _USUAL_STEPS, 0) * self.chains * (self.tune + draws * thin)
             if self.work_left < 0:
@@ -158,4 +158,4 @@ class NutsSampler:
                     f"NUTS diverged on {divergent:.1%} of its draws even with small steps. {USUAL_CAUSES}"
                 )
         fractions, response = (trace["posterior"][name].values[:, ::thin] for name in ("fractions", "response"))
-        return Draws(fractions, response[:, : None if self.keep_response else 0].astype(np.float32))
+        return Draws(fractions, response[:, : None if keep_response else 0].astype(np.float32))

@@ -1,6 +1,6 @@
 """The posterior that both engines draw from, as arrays, and a first Gaussian picture of it."""
 
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
@@ -8,6 +8,12 @@ from .. import checks
 from ..checks import Array
 from ..core.cells import Cells
 from ..errors import UnfoldError
+
+if TYPE_CHECKING:
+    from ..core.likelihood import Peak
+
+_NEGLIGIBLE_LOG_MASS = 15
+"""A mode this far below the heaviest is left out. The margin is wide because sparse cells make the estimate rough."""
 
 USUAL_CAUSES = (
     "The usual causes are data that the response cannot describe (see fit), classes that it barely separates, and "
@@ -43,6 +49,12 @@ class Target(NamedTuple):
         return cls(*(np.array(array, dtype=float, order="C") for array in arrays))
 
 
+def position(scales: Array, knee: Array) -> Array:
+    """The u at which `knee · softplus(u)` gives these scales."""
+    ratio = scales / knee
+    return ratio + np.log(-np.expm1(-ratio))
+
+
 class Sketch(NamedTuple):
     """A Gaussian in coordinates u, where the class scales are `knee · softplus(u)`.
 
@@ -56,21 +68,37 @@ class Sketch(NamedTuple):
     tilt: Array
 
     @classmethod
-    def of(cls, target: Target) -> Self:
-        from ..core.likelihood import climb
+    def of_modes(cls, target: Target) -> list[Self]:
+        """A sketch of each mode that may hold a share of the posterior, the heaviest first. Most have only one."""
+        from ..core.likelihood import peaks
 
         # The density's factor G^prior acts as that many more test events. Without it, a prior that outweighs a class's
         # test set would leave no peak to find.
         shape, weight, observed, prior = target
-        peak = climb(shape * (1 + prior / shape.sum(0)), weight, observed, prior)
-        precision = peak.information + np.diag(target.prior / peak.scales**2)
+        found = peaks(shape * (1 + prior / shape.sum(0)), weight, observed, prior)
+        if len(found) > 1:
+            found.sort(key=lambda peak: peak.log_mass(prior), reverse=True)
+            found = [peak for peak in found if found[0].log_mass(prior) - peak.log_mass(prior) < _NEGLIGIBLE_LOG_MASS]
+        return [cls._at(peak, prior) for peak in found]
+
+    @classmethod
+    def _at(cls, peak: "Peak", prior: Array) -> Self:
+        precision = peak.precision(prior)
         knee = np.minimum(np.diag(precision) ** -0.5, peak.scales)
-        ratio = peak.scales / knee
-        sigmoid = -np.expm1(-ratio)
-        slope = knee * sigmoid
+        slope = -knee * np.expm1(-peak.scales / knee)
         values, vectors = np.linalg.eigh(precision * slope * slope[:, None])
         factor = vectors / np.sqrt(np.maximum(values, 1e-15))
-        return cls(knee, ratio + np.log(sigmoid), factor, peak.cells, peak.tilt)
+        return cls(knee, position(peak.scales, knee), factor, peak.cells, peak.tilt)
+
+    def scales(self, shift: Array | float = 0.0) -> Array:
+        """The class scales at this distance in u from the centre."""
+        return self.knee * np.logaddexp(0, self.centre + shift)
+
+    def allocation(self, target: Target) -> Array:
+        """Each outcome's data events, shared in whole numbers among the classes as the centre expects."""
+        expected_up_to = np.cumsum(self.scales() * target.weight * self.cells, axis=1)
+        shares_up_to = expected_up_to / np.maximum(expected_up_to[:, -1:], np.finfo(float).tiny)
+        return np.diff(np.rint(shares_up_to * target.observed[:, None]), axis=1, prepend=0)
 
 
 class Draws(NamedTuple):
@@ -82,6 +110,9 @@ class Draws(NamedTuple):
     def thinned(self) -> "Draws":
         """Every other draw."""
         return Draws(self.fractions[:, 1::2], self.response[:, 1::2])
+
+    def without_response(self) -> "Draws":
+        return Draws(self.fractions, self.response[:, :0].copy())
 
     def followed_by(self, later: "Draws") -> "Draws":
         return Draws(np.hstack([self.fractions, later.fractions]), np.hstack([self.response, later.response]))
