@@ -55,7 +55,7 @@ def test_a_prior_that_outweighs_the_test_set_gives_the_exact_means(prior):
     matrix, observed = SINGULAR
     result = bu.unfold(counts(matrix), observed, "fast", prior, 1 / 6, seed=1, min_ess=4000)
     assert_means(result.draws, exact_means(matrix + 1 / 6, observed, prior))
-    # With no data in outcome 1, its cells are a posteriori far below the prior's mean of 1/9 or less.
+    # The test set alone gives outcome 1 a chance of 0.05 to 0.11. A hundred data events without it rule that out.
     assert result.response_draws[:, :, 1].mean() < 0.01
 
 
@@ -93,15 +93,16 @@ def test_pymc_refuses_separate_modes():
         bu.unfold(counts(TWO_MODES[0]), TWO_MODES[1], "pymc", 1, 0.01)
 
 
-def test_modes_too_far_apart_to_mix_are_refused(few_sweeps):
-    """By symmetry each class is as likely as the other to supply the last outcome."""
-    response = counts([[10**6, 0], [0, 10**6], [0, 0]], variances=[[10**6, 0], [0, 10**6], [0, 0]])
-    try:
-        result = bu.unfold(response, [10**6, 10**6, 10**7], seed=5)
-    except bu.ConvergenceError as error:
-        assert "separate modes" in str(error)
-    else:
-        assert_means(result.draws, [0.5, 0.5])
+def test_distant_modes_are_shared_equally_between_symmetric_classes():
+    result = bu.unfold(counts([[10**6, 0], [0, 10**6], [0, 0]]), [10**6, 10**6, 10**7], seed=5)
+    assert_means(result.draws, [0.5, 0.5])
+
+
+def test_modes_that_the_chains_cannot_cross_are_refused(few_sweeps):
+    """Jumps are proposed as if all weights were equal, which a large, unevenly weighted test set rejects."""
+    response = counts([[10**6, 10**5], [10**5, 10**6], [0, 0]], variances=[[10**6, 10**6], [10**6, 10**6], [0, 0]])
+    with pytest.raises(bu.ConvergenceError, match="separate modes"):
+        bu.unfold(response, [10**6, 10**6, 10**7], seed=5)
 
 
 def test_the_fit_takes_the_highest_of_several_maxima():

@@ -11,8 +11,9 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
-from numba.core import sigutils, types
+from numba.core import sigutils
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.types.containers import BaseTuple
 from numba.extending import is_jitted
 
 _DIGEST_BYTES = 8
@@ -58,7 +59,7 @@ def _describe(value: Any, seen: set[FunctionType]) -> Iterator[str]:
         yield from _describe((value.co_code, value.co_consts, value.co_names, value.co_varnames), seen)
     elif isinstance(value, ModuleType):
         yield f"{value.__name__} {vars(value).get('__version__')}"
-    elif isinstance(value, types.BaseTuple):  # the type of an argument
+    elif isinstance(value, BaseTuple):  # the type of an argument
         yield from _describe((getattr(value, "instance_class", tuple), tuple(value)), seen)
     elif isinstance(value, type):
         yield repr(value)

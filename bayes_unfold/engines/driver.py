@@ -21,6 +21,8 @@ MAX_BYTES = 1e9
 _SEVERAL_MODES = "The posterior has separate modes: several classes could supply the events that the test set does not"
 _WATCHED_BYTES = MAX_BYTES / 20
 _PYMC_FALLBACK_CELLS = 200
+_PYMC_FALLBACK_BUDGET_SHARE = 1 / 3
+"""After the fast engine has failed, PyMC gets this share of its usual work, so that a refusal comes within a minute."""
 _EFFORTS = (1, 8, 64)
 """Each attempt warms up afresh, and takes this many sweeps for each draw."""
 _FIRST_DRAWS_PER_ATTEMPT = 16
@@ -122,7 +124,8 @@ def sample(
         raise ConvergenceError(f"the pymc engine would explore only one mode; use the fast engine. {_SEVERAL_MODES}")
     from .nuts import NutsSampler
 
-    return run(NutsSampler(target, sketches[0], seed))
+    budget_share = 1 if engine == "pymc" else _PYMC_FALLBACK_BUDGET_SHARE
+    return run(NutsSampler(target, sketches[0], seed, budget_share))
 
 
 def _even(number: float) -> int:

@@ -113,12 +113,12 @@ class NutsSampler:
     chains = 4
     draws_per_ess = 3.0
 
-    def __init__(self, target: Target, sketch: Sketch, seed: int) -> None:
+    def __init__(self, target: Target, sketch: Sketch, seed: int, budget_share: float) -> None:
         self.model = _compiled(*target.shape.shape).with_data(constants=_packed(target, sketch))
         self.rng = np.random.default_rng(seed)
-        self.sweep_budget = int(np.clip(4e6 / (target.shape.size + 20), 4_000, 40_000))
+        self.sweep_budget = int(max(budget_share * min(4e6 / (target.shape.size + 20), 40_000), 4_000))
         self.tune, self.caution = 200, 0
-        self.steps, self.work_left = 0.0, _MOST_EXTRA_WORK / (target.shape.size + 50)
+        self.steps, self.work_left = 0.0, budget_share * _MOST_EXTRA_WORK / (target.shape.size + 50)
 
     def warm_up(self, effort: int) -> None:
         """nutpie cannot resume a chain, so every call of `draw` warms up afresh, for this long."""
