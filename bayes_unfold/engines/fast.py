@@ -39,8 +39,8 @@ class FastSampler:
         self.sweep_budget = int(np.clip(_MOST_CELL_UPDATES / self._sweep_cost, _LEAST_SWEEPS, _MOST_SWEEPS))
         self.rngs = np.random.default_rng(seed).spawn(self.chains)
         self.knee, self.factor = sketches[0].knee, sketches[0].factor
-        modes = np.array([sketch.allocation(target) for sketch in sketches], order="C")
-        self.extras = moves.Extras(exchanges=len(modes) > 1 or _prior_resists_rows(target), modes=modes)
+        self.modes = np.array([sketch.allocation(target) for sketch in sketches], order="C")
+        self.extra_moves = len(sketches) > 1 or _prior_resists_rows(target)
         # Chains that start in different modes either mix or disagree, which the diagnostics then see.
         self.states = [self._start(rng, sketch) for rng, sketch in zip(self.rngs, cycle(sketches))]
 
@@ -53,7 +53,7 @@ class FastSampler:
 
     def warm_up(self, effort: int) -> None:
         if effort > 1:  # the usual moves have failed
-            self.extras = self.extras._replace(exchanges=True)
+            self.extra_moves = True
         for sweeps in (20, 40, 60):
             trace = np.empty((self.chains, sweeps, 2, len(self.knee)))
             self._run(sweeps, effort, False, trace)
@@ -69,6 +69,7 @@ class FastSampler:
     def _run(self, draws: int, thin: int, keep_response: bool, trace: Array) -> Draws:
         fractions = np.empty((self.chains, draws, len(self.knee)))
         response = np.empty((self.chains, draws if keep_response else 0, *self.target.shape.shape), np.float32)
+        modes = self.modes if self.extra_moves else None
         block = max(1, _CELLS_PER_CALL // (thin * self._sweep_cost))
         for start in range(0, draws, block):
             part = slice(start, start + block)
@@ -76,7 +77,7 @@ class FastSampler:
             def advance(i: int, part: slice = part) -> None:
                 outputs = fractions[i, part], response[i, part], trace[i, part]
                 rng, state = self.rngs[i], self.states[i]
-                moves.advance(rng, self.target, self.knee, self.factor, state, self.extras, thin, *outputs)
+                moves.advance(rng, self.target, self.knee, self.factor, state, modes, thin, *outputs)
 
             list(self.map(advance, range(self.chains)))
         return Draws(fractions, response)

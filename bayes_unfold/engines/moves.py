@@ -33,16 +33,6 @@ class Chain(NamedTuple):
     step: Array
 
 
-class Extras(NamedTuple):
-    """Whether a sweep includes the moves of `exchanges`, and an allocation of the data typical of each mode.
-
-    With more than one mode, those moves include that of `jumps`.
-    """
-
-    exchanges: bool
-    modes: Array
-
-
 class _Frame(NamedTuple):
     """The cells as seen from the tilt, which stay fixed while the scales move, and the point reached.
 
@@ -293,13 +283,16 @@ def advance(
     knee: Array,
     factor: Array,
     chain: Chain,
-    extras: Extras,
+    modes: Array | None,
     thin: int,
     fractions: Array,
     response: Array,
     trace: Array,
 ) -> None:
     """Fill `fractions`, and `response` unless it is empty, with one draw every `thin` sweeps.
+
+    `modes` holds an allocation of the data typical of each mode, and adds the moves of `exchanges` and `jumps`. With
+    None they are left out, and are not even compiled.
 
     A non-empty `trace` marks warm-up: it receives each draw's position and gradient, and the step size adapts.
     """
@@ -308,8 +301,8 @@ def advance(
     frame = _Frame(grids[0], rows[0], columns[3], grids[1], grids[2], rows[1], columns[4], columns[5])
     for i in range(len(fractions)):
         for _ in range(thin):
-            if extras.exchanges:
-                _exchange(rng, target, knee, chain, extras.modes, frame.s)
+            if modes is not None:
+                _exchange(rng, target, knee, chain, modes, frame.s)
             _redraw_totals(rng, target, knee, chain)
             for a in range(outcomes):
                 frame.tilt[a] = chain.tilt[a]
