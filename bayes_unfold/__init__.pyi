@@ -31,12 +31,12 @@ from .limits.estimate import rare_estimate as rare_estimate
 from .limits.estimate import signal_count as signal_count
 from .limits.excess import significance as significance
 from .limits.expected import expected_limit as expected_limit
+from .limits.interval import signal_interval as signal_interval
 from .limits.known import on_off_interval as on_off_interval
 from .limits.known import on_off_significance as on_off_significance
 from .limits.known import poisson_interval as poisson_interval
 from .limits.search import Search as Search
 from .limits.search import search as search
-from .limits.search import signal_interval as signal_interval
 from .limits.upper import UpperLimit as UpperLimit
 from .limits.upper import upper_limit as upper_limit
 from .model import build_model as build_model

@@ -26,8 +26,8 @@ def limit_pseudo_counts(q: Array, signal: int) -> Array:
     Outcomes that favour the signal get none, so that neither leak nor efficiency is overstated. For one cut these
     are the Beta distributions behind Clopper and Pearson's lower bounds.
     """
-    lowers = q[:, [signal]] > q
-    lowers[:, signal] = q[:, signal] > np.delete(q, signal, axis=1).max(1)
+    lowers = (q[:, [signal]] > q) | (q[:, [signal]] == 1)  # a cut that everything passes still favours the signal
+    lowers[:, signal] = np.delete(lowers, signal, axis=1).all(1)
     return ~lowers / (~lowers).sum(0)
 
 

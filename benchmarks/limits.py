@@ -3,7 +3,7 @@
 import numpy as np
 
 import bayes_unfold as bu
-from bayes_unfold.limits.one_cut import METHODS
+from bayes_unfold.limits.methods import METHODS
 
 from .harness import ask_peer, median_time, require, show
 

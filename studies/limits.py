@@ -10,7 +10,8 @@ from scipy import stats
 import bayes_unfold as bu
 from bayes_unfold.core.counting_experiment import Experiment, Rate
 from bayes_unfold.core.presence import exact_test
-from bayes_unfold.limits.one_cut import METHODS
+from bayes_unfold.limits.methods import METHODS
+from bayes_unfold.limits.one_cut import fraction_posterior
 from benchmarks.harness import show
 
 SIGNALS = np.arange(1, 160.01, 0.1)
@@ -23,6 +24,13 @@ TOYS = 1000
 
 def experiment(n, passing, tau):
     return Experiment(float(n), EVENTS, Rate.measured(float(passing), tau * EVENTS), Rate.known(1.0))
+
+
+def count_limit(method, cut):
+    """Among so many events, the total has no noise to speak of."""
+    if construction := METHODS[method].construction:
+        return construction(cut, 0.95).count.high
+    return EVENTS * fraction_posterior(cut, tail=0.05).quantile(0.95)
 
 
 def test_counts(mean):
@@ -41,7 +49,7 @@ def method_on_grid(method, tau):
             return COUNTS - passing / tau + 1.645 * np.sqrt(passing / tau)
         found = []
         while len(found) < len(COUNTS) and (len(found) < 170 or found[-1] < SIGNALS[-1]):
-            found.append(EVENTS * METHODS[method](experiment(len(found), passing, tau), 0.95).high)
+            found.append(count_limit(method, experiment(len(found), passing, tau)))
         return np.pad(found, (0, len(COUNTS) - len(found)), "edge")
 
     results = []

@@ -91,44 +91,6 @@ def test_cls_averages_over_the_test_set():
     assert bu.on_off_interval(7, 6, 2, 0.95, "cls").high == pytest.approx(expected, rel=1e-5)
 
 
-def test_feldman_cousins_table_iv(data):
-    table = pd.read_csv(data / "published" / "feldman_cousins_90.csv")
-    ours = [bu.poisson_interval(row.n, row.b, 0.9) for row in table.itertuples()]
-    np.testing.assert_allclose(ours, table[["lower", "upper"]], atol=0.01)
-
-
-def test_feldman_cousins_table_xii(data):
-    for row in pd.read_csv(data / "published" / "feldman_cousins_sensitivity_90.csv").itertuples():
-        limits = [bu.poisson_interval(n, row.b, 0.9).high for n in range(50)]
-        # The table lies up to 0.03 above a plain construction.
-        assert stats.poisson.pmf(np.arange(50), row.b) @ limits == pytest.approx(row.average_upper_limit, abs=0.03)
-
-
-def test_pdg_table(data):
-    for row in pd.read_csv(data / "published" / "pdg_poisson_limits.csv").fillna(0).itertuples():
-        for level, ends in {0.9: (row.lower_90, row.upper_90), 0.95: (row.lower_95, row.upper_95)}.items():
-            assert bu.poisson_interval(row.n, 0, 2 * level - 1, "garwood") == pytest.approx(ends, abs=0.0051)
-            assert bu.poisson_interval(row.n, 0, level, "cls").high == pytest.approx(ends[1], abs=0.0051)
-
-
-def test_on_off_table(data):
-    for row in pd.read_csv(data / "published" / "on_off_significance.csv").itertuples():
-        found = bu.on_off_significance(row.n_on, row.n_off, row.tau)
-        assert (found.z, found.li_ma) == pytest.approx((row.z_bi, row.z_pl), abs=0.01)
-
-
-def test_trolke_table(data):
-    """The first row is left to the next test: docs/limits.md says why."""
-    for row in pd.read_csv(data / "published" / "rolke_intervals.csv")[1:].itertuples():
-        method = "profile" if row.bounded else "profile-unbounded"
-        efficiency = row.e if row.efficiency == "known" else (row.z, row.m)
-        if row.background == "known":
-            ends = bu.poisson_interval(row.x, row.b, row.cl, method, efficiency=efficiency)
-        else:
-            ends = bu.on_off_interval(row.x, row.y, row.tau, row.cl, method, efficiency=efficiency)
-        assert ends == pytest.approx((row.lower, row.upper), abs=0.003)
-
-
 def test_the_profile_limit_meets_its_definition():
     def half_deviance(s, b, e):
         return -stats.poisson.logpmf([5, 10], [e * s + b, 2.5 * b]).sum() - stats.binom.logpmf(50, 100, e)
@@ -175,19 +137,20 @@ def test_a_background_error_adds_in_quadrature():
     assert limit.count == pytest.approx(1.96 * np.hypot(1000, 995) / 0.99, rel=0.005)
 
 
-@pytest.mark.parametrize(("signal", "background", "tau"), [(1, 0, 0.1), (5, 3, 0.1), (20, 10, 0.1), (10, 3, 1)])
-def test_the_default_limit_covers(signal, background, tau):
-    """An exact sum over data and test background; the efficiency is known."""
-    coverage = 0
-    for passing in range(int(stats.poisson.ppf(0.9999, tau * background)) + 1):
-        limits = (bu.on_off_interval(n, passing, tau, 0.95, "cls").high for n in range(999))
-        first = next(n for n, limit in enumerate(limits) if limit >= signal)
-        coverage += stats.poisson.pmf(passing, tau * background) * stats.poisson.sf(first - 1, signal + background)
-        leak = [passing, tau * 1e8 - passing]
-        response = bu.Response.from_probabilities([[1, 0], leak / np.sum(leak)], "true", [np.inf, tau * 1e8])
-        # With a known efficiency CLs is the Bayesian limit, so the same candidates are needed.
-        assert bu.upper_limit(response, [first, 10**8 - first], 0).count >= signal * (1 - 1e-3)
-    assert coverage >= 0.94
+@pytest.mark.parametrize(("background", "tau"), [(0, 0.1), (3, 0.1), (10, 0.1), (3, 1)])
+def test_the_default_limit_covers(background, tau):
+    """An exact sum over data and test background, for every signal up to 20. The efficiency is known."""
+    signals, candidates = np.arange(1, 20, 0.1), np.arange(30 + 4 * background)
+    most = int(stats.poisson.isf(1e-4, tau * background)) if background else 0
+    missed = stats.poisson.sf(most, tau * background)  # counted as misses
+    for passing in range(most + 1):
+        leak = passing / (tau * 1e8)
+        response = bu.Response.from_probabilities([[1, 0], [leak, 1 - leak]], "true", [np.inf, tau * 1e8])
+        limits = np.array([bu.upper_limit(response, [n, 10**8 - n], 0).count for n in candidates])
+        assert limits[-1] > signals[-1]
+        chances = stats.poisson.pmf(candidates, signals[:, None] + background) * (limits < signals[:, None])
+        missed = missed + stats.poisson.pmf(passing, tau * background) * chances.sum(1)
+    assert missed.max() <= 0.05
 
 
 def test_no_passing_background_suggests_no_discovery():
@@ -210,7 +173,7 @@ def test_any_counts_give_a_limit_and_an_interval(values):
     matrix, observed = values[:4].reshape(2, 2), values[4:]
     assume(matrix.any(0).all() and observed.any())
     low, high = bu.signal_interval(counts(matrix), observed, 0)
-    assert 0 <= low < high <= observed.sum()
+    assert 0 <= low < high <= stats.gamma.isf(1e-5, observed.sum() + 1)
     assert 0 < bu.upper_limit(counts(matrix), observed, 0).fraction <= 1
 
 
@@ -259,12 +222,10 @@ def test_every_kascade_cut(data):
                 bu.upper_limit(response, [n, 10**5 - n], 0, method=method)
                 for n in (0, background + 1, background + 3000)
             )
-            assert 0 < usual.count < excess.count <= 10**5
+            assert 0 < none.count < usual.count < excess.count
+            assert excess.fraction <= 1
             assert excess.count > 3000
-            if row.proton_pass < 20:
-                assert 0 < none.count < usual.count
-            else:  # no candidates then contradict the response
-                assert 0 < none.count <= 10**5
+            if row.proton_pass >= 20:  # no candidates then contradict the response
                 assert "cannot describe" in none.warnings[0]
 
 

@@ -36,12 +36,26 @@ def test_the_verdict_names_size_and_cause():
 
 @pytest.mark.parametrize("test_protons", [1e4, 2e4])
 def test_defaults_keep_false_discoveries_to_their_level(test_protons):
+    # Eq. 7 claims a discovery when the 100 expected candidates exceed its estimate of them by 1.96 of its errors.
+    passing, many = np.arange(30), 40_000
+    estimated = passing * 1e6 / test_protons
+    by_hand = stats.poisson.pmf(passing, 1e-4 * test_protons) @ stats.poisson.sf(estimated + 1.96 * estimated**0.5, 100)
+    claims = photons(test_protons, many, ["eq7"], 0.95).discoveries("eq7")[0]
+    assert claims == pytest.approx(by_hand, abs=binomial_slack(by_hand, many))
+
     toys, defaults = 200, {"posterior": 0.025, "interval": 0.025, "significance": 0.05}
-    found = photons(test_protons, toys, ["eq7", *defaults], 0.95)
-    assert found.discoveries("eq7")[0] > np.exp(-1e-4 * test_protons) - binomial_slack(0.5, toys) > -0.1
+    found = photons(test_protons, toys, defaults, 0.95)
     for method, allowed in defaults.items():
         assert found.discoveries(method)[0] < allowed + binomial_slack(allowed, toys)
     assert "false discoveries" in repr(found)
+
+
+def test_toys_of_a_limit_draw_the_number_of_events():
+    """Of 3.2 expected candidates, none are seen in 4% of Poisson toys, but in 0.2% of those with four events."""
+    toys, found = 4000, bu.validate(exact(np.eye(2)), [4, 1], 4, 4000, seed=1, signal=0, methods="cls", workers=1)
+    missed = np.exp(-3.2)
+    assert 1 - found.coverage("cls")[0] == pytest.approx(missed, abs=binomial_slack(missed, toys))
+    assert found["cls"].failures == 0
 
 
 def test_what_people_use_today_is_found_out():
@@ -137,6 +151,17 @@ def test_test_events_needed_reach_the_goal():
     assert bu.forecast(MASSES, [7, 2, 1], 1e6, test_sizes=needed).errors[0] == pytest.approx(0.005, rel=2e-3)
     with pytest.raises(bu.UnfoldError, match="the test set alone"):
         bu.events_needed(MASSES, [7, 2, 1], "p", vary="data", error=0.005)
+
+
+def test_planning_never_takes_an_empty_cell_for_no_background():
+    response = counts([[100, 0], [100, 2000]])
+    with pytest.raises(bu.UnfoldError, match="68% upper limit"):
+        bu.events_needed(response, [0, 1], 0, vary="test", n_events=1e6, limit=1e-5)
+    leak = 1.841 / 2001.841
+    error = bu.forecast(response, [0, 1], 1e6, test_sizes=np.inf).errors[0]
+    assert error == pytest.approx(np.sqrt(leak * (1 - leak) / 1e6) / (0.5 - leak))
+    needed = bu.events_needed(response, [0, 1], 0, vary="test", n_events=1e6, limit=3e-4)
+    assert needed == pytest.approx(leak / ((3e-4 * 0.5 / 1.96) ** 2 - leak / 1e6), rel=0.1)  # the Gaussian limit
 
 
 def test_a_larger_determinant_can_have_a_larger_error():

@@ -62,9 +62,10 @@ def estimate(cut: Experiment, true_background: float | None = None) -> tuple[Any
     failing = np.maximum(
         1 - np.maximum(n, leak * physical) / events, np.where(n < events, 0, EMPTY_VARIANCE / events**2)
     )
+    from_total = (gain * np.maximum(count, 0)) ** 2 / events  # the number of events is itself a Poisson count
     variances = (
         leak * physical * failing,
-        (expected - leak * physical) * failing,
+        (expected - leak * physical) * failing + from_total,
         background**2 * _variance(cut.leak),
         count**2 * _variance(cut.efficiency),
     )

@@ -3,6 +3,9 @@
 Three rates are measured: the efficiency ε, the leak b, and the data's pass rate p. They obey
 f ε + (1 − f) b − p = 0. Each row of `rates` is (c, d, known): the rate has the kernel x^c (1 − x)^d, unless `known`
 is a number, which is then its value.
+
+The cut is taken to favour the signal, ε ≥ b. Otherwise a lack of candidates could be blamed on a signal that passes
+less often than the background, and fewer candidates would allow more signal.
 """
 
 from functools import lru_cache
@@ -12,6 +15,9 @@ from scipy import special
 
 from ..checks import Array
 from .jit import compiled, log1p
+
+EFFICIENCY, LEAK, DATA = range(3)
+"""The rows of `rates`."""
 
 NODES = 20
 _DROP = 15.0
@@ -59,13 +65,34 @@ def _multiplier(rates: Array, a: Array) -> float:
 
 
 @compiled
+def _likeliest(rates: Array, f: float) -> tuple[Array, Array, bool]:
+    """The likeliest rates given f, the tilts that put each rate's peak there, and whether ε ≥ b binds.
+
+    Where it does, all three rates are equal.
+    """
+    a = np.array([f, 1 - f, -1.0])
+    tilts, peaks = _multiplier(rates, a) * a, np.empty(3)
+    for v in range(3):
+        peaks[v] = _peak(rates[v], tilts[v])
+    if f == 0 or peaks[EFFICIENCY] >= peaks[LEAK]:
+        return peaks, tilts, False
+    common = max(rates[EFFICIENCY, 2], rates[LEAK, 2])
+    if common < 0:
+        common = rates[:, 0].sum() / rates[:, :2].sum()
+    common = min(max(common, 1e-300), 1 - 1e-16)
+    for v in range(3):
+        peaks[v], tilts[v] = common, rates[v, 0] / common - rates[v, 1] / (1 - common)
+    return peaks, tilts, True
+
+
+@compiled
 def deviance(rates: Array, f: float) -> float:
     """−2 log of the profile likelihood ratio, with c and d as counts."""
-    a = np.array([f, 1 - f, -1.0])
-    theta, value = _multiplier(rates, a), 0.0
-    for i in range(3):
-        x = _peak(rates[i], theta * a[i])
-        value -= _log_kernel(rates[i], x, 0.0) - theta * a[i] * x
+    peaks, tilts, all_equal = _likeliest(rates, f)
+    value = 0.0
+    for v in range(3):
+        # The tilts' terms sum to 0 at the root, and cancel the error of missing it.
+        value -= _log_kernel(rates[v], peaks[v], 0.0) - (0.0 if all_equal else tilts[v] * peaks[v])
     return max(2 * value, 0.0)
 
 
@@ -91,23 +118,41 @@ def _support(rate: Array, tilt: float, side: float) -> float:
 
 
 @compiled
-def _integrate(rates: Array, f: float, rules: Array) -> float:
+def _gain(point: Array, wanted: bool) -> float:
+    """1 − b/ε if it is wanted, or else 1."""
+    return max(1 - point[LEAK] / point[EFFICIENCY], 0.0) if wanted else 1.0
+
+
+@compiled
+def _integrate(rates: Array, f: float, rules: Array, weigh_by_gain: bool) -> float:
     """log ∫ of the three Beta densities over the constraint, with c and d as their shapes.
 
     Tilting centres all three on the constraint. The widest is then eliminated, so that the integrand is smooth on
-    the scale of the other two.
+    the scale of the other two. The narrowest is i, with values x; the next is j, with y; the widest is k, with z.
     """
     a = np.array([f, 1 - f, -1.0])
-    theta = _multiplier(rates, a)
+    peaks, tilts, all_equal = _likeliest(rates, f)
     ends, width, top = np.empty((3, 2)), np.empty(3), 0.0
     for v in range(3):
-        ends[v, 0], ends[v, 1] = _support(rates[v], theta * a[v], -1.0), _support(rates[v], theta * a[v], 1.0)
+        ends[v, 0], ends[v, 1] = _support(rates[v], tilts[v], -1.0), _support(rates[v], tilts[v], 1.0)
         width[v] = abs(a[v]) * (ends[v, 1] - ends[v, 0]) if rates[v, 2] < 0 else -1.0 - v
-        top += _log_kernel(rates[v], _peak(rates[v], theta * a[v]), 1.0)
+        top += _log_kernel(rates[v], peaks[v], 1.0)
     i, k = width.argmin(), width.argmax()
     if i == k:
         return -np.inf
     j, total = 3 - i - k, 0.0
+
+    # Given ε ≥ b, the rates have a fixed order, so y − x has a fixed sign. Where that binds, the integrand also dies
+    # away exponentially with |y − x|.
+    rank = (2, 0, 1) if f < 1 else (1, 0, 2)
+    gap = _DROP / abs(tilts[j] - tilts[k] * a[j] / a[k]) if all_equal else np.inf
+    least_step, most_step = (0.0, gap) if rank[j] > rank[i] else (-gap, 0.0)
+    if rates[i, 2] < 0:
+        ends[i, 0], ends[i, 1] = max(ends[i, 0], ends[j, 0] - most_step), min(ends[i, 1], ends[j, 1] - least_step)
+        if ends[i, 0] >= ends[i, 1]:
+            return -np.inf
+
+    point = np.empty(3)
     outer = rules[1 + 2 * i if ends[i, 0] == 0 else 0, 2 + 2 * i if ends[i, 1] == 1 else 0]
     for m in range(NODES if rates[i, 2] < 0 else 1):
         x = ends[i, 0] + (ends[i, 1] - ends[i, 0]) * outer[0, m]
@@ -115,10 +160,12 @@ def _integrate(rates: Array, f: float, rules: Array) -> float:
         base, rest = _log_kernel(rates[i], x, 1.0) - top, -a[i] * x
         if rates[j, 2] >= 0:
             z = (rest - a[j] * rates[j, 2]) / a[k]
-            total += weight * np.exp(base + _log_kernel(rates[k], z, 1.0)) if 0 < z < 1 else 0.0
+            if 0 < z < 1:
+                point[i], point[j], point[k] = x, rates[j, 2], z
+                total += weight * np.exp(base + _log_kernel(rates[k], z, 1.0)) * _gain(point, weigh_by_gain)
             continue
         # Each end of the inner range is set by j or by k, and takes the rule for that rate's boundary.
-        low, high = ends[j, 0], ends[j, 1]
+        low, high = max(ends[j, 0], x + least_step), min(ends[j, 1], x + most_step)
         left, right = 1 + 2 * j if low == 0 else 0, 2 + 2 * j if high == 1 else 0
         for side in range(2):
             bound = (rest - a[k] * ends[k, side]) / a[j]
@@ -133,15 +180,17 @@ def _integrate(rates: Array, f: float, rules: Array) -> float:
             z = (rest - a[j] * y) / a[k]
             if 0 < z < 1 and 0 < y < 1:
                 density = np.exp(base + _log_kernel(rates[j], y, 1.0) + _log_kernel(rates[k], z, 1.0))
-                total += weight * (high - low) * rules[left, right, 1, n] * density
+                point[i], point[j], point[k] = x, y, z
+                total += weight * (high - low) * rules[left, right, 1, n] * density * _gain(point, weigh_by_gain)
     return top + np.log(total / abs(a[k]))
 
 
 @compiled
-def _integrate_all(rates: Array, fractions: Array, rules: Array) -> Array:
+def _integrate_all(rates: Array, fractions: Array, rules: Array, weigh_by_gain: bool) -> Array:
     values = np.empty(len(fractions))
     for i in range(len(fractions)):
-        values[i] = _integrate(rates, min(max(fractions[i], 1e-40), 1 - 1e-15), rules)
+        f = 1 - 1e-15 if fractions[i] == 1 else max(fractions[i], 1e-40)  # no term of the constraint may vanish
+        values[i] = _integrate(rates, f, rules, weigh_by_gain)
     return values
 
 
@@ -159,10 +208,13 @@ def _rules(powers: tuple[float, ...]) -> Array:
     return np.array([[_rule(left, right) for right in powers] for left in powers])
 
 
-def log_marginal(rates: Array, fractions: Array) -> Array:
-    """The log likelihood of each fraction, averaged over ε and b, up to a constant."""
-    if rates[0, 2] == rates[1, 2] >= 0:  # signal and background pass alike, so the data say nothing
+def log_marginal(rates: Array, fractions: Array, weigh_by_gain: bool = False) -> Array:
+    """The log likelihood of each fraction, averaged over ε and b, up to a constant. A fraction may exceed 1.
+
+    `weigh_by_gain` multiplies the prior by 1 − b/ε.
+    """
+    if rates[EFFICIENCY, 2] == rates[LEAK, 2] >= 0:  # signal and background pass alike, so the data say nothing
         return np.zeros(len(fractions))
     powers = [shape - 1 if known < 0 and shape < 2 else 0.0 for c, d, known in rates.tolist() for shape in (c, d)]
-    values = _integrate_all(rates, fractions, _rules((0.0, *powers)))
+    values = _integrate_all(rates, fractions, _rules((0.0, *powers)), weigh_by_gain)
     return np.where(np.isnan(values), -np.inf, values)

@@ -1,10 +1,11 @@
-"""The posterior of the signal fraction under the priors that suit a limit."""
+"""The posterior of the signal's fraction and expected count, under the priors that suit a limit."""
 
 import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import special
 
 from .. import checks, priors
 from ..checks import Array, Seed
@@ -12,22 +13,30 @@ from ..core import convergence
 from ..core.curve import Curve
 from ..engines.driver import ENGINES, sample
 from ..engines.target import Target
-from ..errors import UnfoldError
-from . import one_cut
+from . import background, one_cut
 from .question import Question
 
 PRECISION = 0.0012
 """Default relative Monte Carlo error of a sampled limit: 0.5% between two seeds is then three sigma."""
 
+_CAP_RISK = 1e-3
+"""The share of a limit's risk of missing that capping it by the number of events may add."""
+
 
 @dataclass(frozen=True, eq=False)
 class Settings:
+    """How a Bayesian limit is set. With `prior_is_given`, it is the plain credible limit under that prior."""
+
     prior: Array
+    prior_is_given: bool
     pseudo_counts: Array
     description: str
     engine: str
     seed: int
     precision: float
+    threads: bool = True
+    count_only: bool = False
+    """Whether the fraction's posterior may be left out, where it would take an integral of its own."""
 
     @classmethod
     def of(
@@ -49,36 +58,96 @@ class Settings:
             on_response = f"{priors.describe(pseudo_counts)} pseudo-events per test cell"
         on_composition = "flat" if (alpha == 1).all() else f"Dirichlet({priors.describe(alpha)})"
         return cls(
-            alpha,
-            pseudo_counts,
-            f"{on_composition} on the composition; {on_response}",
-            checks.choice(engine, "engine", ENGINES),
-            checks.seed_number(seed),
-            checks.number(precision, "precision", 5e-4, 1),
+            prior=alpha,
+            prior_is_given=prior is not None,
+            pseudo_counts=pseudo_counts,
+            description=f"{on_composition} on the composition; {on_response}",
+            engine=checks.choice(engine, "engine", ENGINES),
+            seed=checks.seed_number(seed),
+            precision=checks.number(precision, "precision", 5e-4, 1),
         )
 
 
-def signal_posterior(question: Question, settings: Settings, level: float, threads: bool = True) -> tuple[Curve, float]:
-    """The posterior, and the relative Monte Carlo error of its quantile at `level` (0 by quadrature)."""
-    signal = question.signal
-    if min(level, 1 - level) < 1e-4:
-        raise UnfoldError(f"level={level:g} is too far in the tail for a Bayesian limit; the most is 0.9999")
+class SignalPosterior(NamedTuple):
+    """`fraction` is None without events, or if not needed. `monte_carlo_error` is relative, and 0 if nothing was sampled."""
+
+    count: Curve
+    fraction: Curve | None
+    monte_carlo_error: float
+
+
+def count_cap(events: float, level: float) -> float:
+    """The limit on all events together, at a far higher level. No limit on one class need exceed it."""
+    return float(special.gammainccinv(events + 1, _CAP_RISK * (1 - level)))
+
+
+def signal_posterior(question: Question, settings: Settings, level: float) -> SignalPosterior:
+    """The posteriors, accurate at `level`.
+
+    The expected count is the fraction times the expected total, which is an independent Gamma variate.
+    """
+    if not question.events:
+        return SignalPosterior(Curve.of_gamma(settings.prior[question.signal]), None, 0.0)
     if question.one_cut and settings.engine == "auto":
-        passing = question.candidate_outcome or 0
-        pseudo = settings.pseudo_counts[np.ix_([passing, 1 - passing], [signal, 1 - signal])].T.tolist()
-        prior = settings.prior[signal], settings.prior[1 - signal]
-        return one_cut.posterior(question.experiment(), pseudo, prior), 0.0
+        return _by_quadrature(question, settings, level)
+    return _by_sampling(question, settings, level)
 
+
+def _by_quadrature(question: Question, settings: Settings, level: float) -> SignalPosterior:
+    cut, tail = question.experiment(), min(level, 1 - level)
+    signal, passing = question.signal, question.candidate_outcome or 0
+    added = settings.pseudo_counts[[passing, 1 - passing]]
+    pseudo = one_cut.PseudoCounts(efficiency=tuple(added[:, signal]), leak=tuple(added[:, 1 - signal]))
+    fraction = None
+    if settings.prior_is_given or not settings.count_only:
+        fraction = one_cut.fraction_posterior(cut, tail, pseudo, (settings.prior[signal], settings.prior[1 - signal]))
+    if fraction and settings.prior_is_given:
+        return SignalPosterior(fraction.times_gamma(question.events + settings.prior.sum()), fraction, 0.0)
+    count = one_cut.cautious_count_posterior(cut, tail, pseudo)
+    if cut.candidates == cut.events:  # nothing shows that there is any background
+        count = _raised_to_all_events(count, question.events, level)
+    return SignalPosterior(Curve(np.minimum(count.x, count_cap(question.events, level)), count.cdf), fraction, 0.0)
+
+
+def _by_sampling(question: Question, settings: Settings, level: float) -> SignalPosterior:
     def shortfall(draws: Array) -> float:
-        return (_quantile_error(draws[..., signal], level) / settings.precision) ** 2
+        return (_quantile_error(draws[..., question.signal], level) / settings.precision) ** 2
 
-    target = Target.of(question.response.cells, question.observed, settings.prior, settings.pseudo_counts)
+    observed = background.without_deep_deficits(question)
+    target = Target.of(question.response.cells, observed, settings.prior, settings.pseudo_counts)
     min_ess = max(10 / (1 - level), min(0.05 / settings.precision**2, 10_000), 400)
     draws, _ = sample(
-        target, settings.seed, settings.engine, min_ess, keep_response=False, threads=threads, shortfall=shortfall
+        target,
+        settings.seed,
+        settings.engine,
+        min_ess,
+        keep_response=False,
+        threads=settings.threads,
+        shortfall=shortfall,
     )
-    fractions = draws.fractions[..., signal]
-    return Curve.of_draws(fractions), _quantile_error(fractions, level)
+    signal_draws = draws.fractions[..., question.signal]
+    fraction = Curve.of_draws(signal_draws)
+    count = fraction.times_gamma(question.events + settings.prior.sum())
+    if not settings.prior_is_given and question.observed[question.favours_signal].any():
+        count = _raised_to_all_events(count, question.events, level, _nearness_to_all_signal(fraction))
+    return SignalPosterior(count, fraction, _quantile_error(signal_draws, level))
+
+
+def _nearness_to_all_signal(fraction: Curve) -> float:
+    """1 if a fraction of 1 is within two sigma, fading to 0 at four."""
+    median = fraction.quantile(0.5)
+    sigmas_to_one = (1 - median) / max(fraction.quantile(special.ndtr(1)) - median, 1e-300)
+    return float(np.interp(sigmas_to_one, [2, 4], [1, 0]))
+
+
+def _raised_to_all_events(count: Curve, events: float, level: float, weight: float = 1.0) -> Curve:
+    """Stretch the posterior until its limit is at least the limit on all events, or by a `weight` of that.
+
+    The posterior knows that the background is not negative, which pulls the signal down. If there really is next to
+    no background, that makes a limit too tight.
+    """
+    shortfall = max(special.gammaincinv(events + 1, level) / count.quantile(level) - 1, 0)
+    return Curve(count.x * (1 + weight * shortfall), count.cdf)
 
 
 def _quantile_error(draws: Array, level: float) -> float:

@@ -7,7 +7,7 @@ from typing import Any
 from .. import checks
 from ..core import rare
 from ..display import Result, Table, figure, with_error
-from ..errors import UnfoldError
+from ..errors import MethodError, UnfoldError
 from ..response import Response
 from .question import Question
 
@@ -53,6 +53,8 @@ def rare_estimate(
 
 def estimate_of(question: Question, true_background: float | None = None) -> RareEstimate:
     cut = question.cut_for("Eq. 6")
+    if not question.events:
+        raise MethodError("Eq. 6 has no error without events; set an upper limit")
     count, eq7, budget = rare.estimate(cut, true_background)
     warnings = list(question.warnings)
     if min(cut.candidates, cut.leak.passing) < 5:

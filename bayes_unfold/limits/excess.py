@@ -10,7 +10,7 @@ from ..core import presence
 from ..core.counting_experiment import Experiment
 from ..display import Result, Table
 from ..response import Response
-from . import one_cut
+from .frequentist import likelihood_ratio_z
 from .question import Question
 
 
@@ -28,16 +28,16 @@ class Significance(Result):
     @classmethod
     def of_cut(cls, cut: Experiment, p_value: float, warnings: tuple[str, ...] = ()) -> Self:
         reliable = bool(min(cut.candidates, cut.leak.passing) >= 10)
-        return cls(
-            "exact conditional test", p_value, _sigmas(p_value), one_cut.likelihood_ratio_z(cut), reliable, warnings
-        )
+        return cls("exact conditional test", p_value, _sigmas(p_value), likelihood_ratio_z(cut), reliable, warnings)
 
     @classmethod
     def of(cls, question: Question) -> Self:
         if question.one_cut:
             cut = question.experiment()
             return cls.of_cut(cut, presence.exact_test(cut), question.warnings)
-        p_value = float(presence.p_values(question.response.cells, question.observed)[question.signal])
+        p_value = 1.0
+        if question.events:
+            p_value = float(presence.p_values(question.response.cells, question.observed)[question.signal])
         return cls("conditional test, by saddlepoint", p_value, _sigmas(p_value), None, False, question.warnings)
 
     def tables(self) -> list[Table]:

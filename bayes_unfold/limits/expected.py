@@ -7,19 +7,20 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from .. import checks, parallel, priors
+from .. import checks, parallel
 from ..checks import Array, Seed
-from ..core import likelihood
-from ..core.counting_experiment import Experiment
 from ..core.intervals import Interval
 from ..display import Result, Table, figure, percent
 from ..response import Response, require_response
-from . import one_cut
-from .bayesian import Settings, signal_posterior
+from . import background
+from .bayesian import Settings
+from .methods import METHODS, checked_level, set_limit
 from .question import Question
 
 BANDS = special.ndtr(np.arange(-2, 3))
 TOYS = 200
+_TOY_PRECISION = 0.05
+"""The Monte Carlo error of one toy's limit, which is small against the spread of the toys."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,6 +56,7 @@ def expected_limit(
     *,
     seed: Seed = None,
     background_uncertainty: float = 0.0,
+    efficiency_uncertainty: float = 0.0,
 ) -> ExpectedLimit:
     """The spread of `upper_limit` over signal-free data like `observed`, given this test set.
 
@@ -62,64 +64,33 @@ def expected_limit(
     """
     require_response(response)
     if np.isscalar(observed) and len(response.classes) == 2:
-        background = response.matrix[:, 1 - response.index(signal, "signal")]
-        observed = (np.arange(len(background)) == background.argmax()) * checks.whole(observed, "observed", 1)
-    question = Question.of(response, observed, signal, background_uncertainty)
-    return expected_of(question, Settings.of(question, seed=seed), level, method)
+        rates = response.matrix[:, 1 - response.index(signal, "signal")]
+        observed = (np.arange(len(rates)) == rates.argmax()) * checks.whole(observed, "observed")
+    question = Question.of(response, observed, signal, background_uncertainty, efficiency_uncertainty)
+    method = checks.choice(method, "method", METHODS)
+    return expected_of(question, Settings.of(question, seed=seed), checked_level(level), method)
 
 
-def expected_of(question: Question, settings: Settings, level: float, method: str, toys: int = TOYS) -> ExpectedLimit:
-    level, method = checks.level(level), checks.choice(method, "method", one_cut.METHODS)
+def expected_of(question: Question, settings: Settings, level: float, method: str) -> ExpectedLimit:
+    rough = replace(settings, precision=_TOY_PRECISION, engine="auto", threads=False, count_only=True)
 
     def limit(task: tuple[int, Array]) -> float:
-        toy = replace(question, observed=task[1])
-        if method == "bayes":
-            rough = replace(settings, seed=settings.seed + task[0], precision=0.05, engine="auto")
-            return signal_posterior(toy, rough, level, threads=False)[0].quantile(level)
-        return one_cut.METHODS[method](toy.cut_for(method), level).high
+        number, observed = task
+        toy = replace(question, observed=observed)
+        return set_limit(toy, replace(rough, seed=settings.seed + number), level, method).count
 
-    if question.one_cut:
+    toys = 0
+    if not question.events:
+        counts = np.full(len(BANDS), limit((0, question.observed)))
+    elif question.one_cut:
         # The limit rises with the candidates, so its quantiles are the limits at theirs.
         passes = np.arange(2) == question.candidate_outcome
-        quantiles, toys = candidate_quantiles(question.experiment(), BANDS), 0
+        quantiles = background.candidate_quantiles(question.experiment().leak, question.events, BANDS)
         found = {n: limit((0, np.where(passes, n, question.events - n))) for n in set(quantiles)}
-        fractions = np.sort([found[n] for n in quantiles])
+        counts = np.sort([found[n] for n in quantiles])
     else:
-        tasks = list(enumerate(_background_only(question, settings.seed, toys)))
-        fractions = np.quantile(parallel.gather(limit, tasks, "Expected limit", "toys"), BANDS)
-    counts = (fractions * question.events).tolist()
-    return ExpectedLimit(method, level, counts[2], Interval(*counts[1::2]), Interval(*counts[::4]), toys)
-
-
-def candidate_quantiles(cut: Experiment, probabilities: Array) -> list[float]:
-    """Quantiles of the background's candidates. A measured leak varies over its Jeffreys posterior."""
-    mean, spread = cut.events * cut.leak.value, 1 - cut.leak.value  # `spread` is variance over mean
-    if np.isfinite(cut.leak.tested):
-        c, d = cut.leak.beta(0.5, 0.5)
-        mean, spread = cut.events * c / (c + d), d * (c + d + cut.events) / ((c + d) * (c + d + 1))
-
-    def cdf(n: Array) -> Array:
-        """Of the binomial or negative binomial with that mean and spread."""
-        if spread > 1 + 1e-9:
-            return special.betainc(mean / (spread - 1), n + 1, 1 / spread)
-        chance = max(1 - spread, 1e-12)
-        return np.where(n < mean / chance, special.betaincc(n + 1, np.maximum(mean / chance - n, 1e-9), chance), 1)
-
-    low, high = np.full(len(probabilities), -1.0), np.full(len(probabilities), cut.events, dtype=float)
-    while (high - low > 1).any():
-        middle = np.ceil((low + high) / 2)
-        enough = cdf(middle) >= probabilities
-        low, high = np.where(enough | (middle == high), low, middle), np.where(enough, middle, high)
-        low = np.where(~enough & (middle == high), high - 1, low)
-    return high.tolist()
-
-
-def _background_only(question: Question, seed: int, toys: int) -> Array:
-    cells, observed = question.response.cells, question.observed
-    others = np.arange(cells.size.shape[1]) != question.signal
-    mix = likelihood.maximise(cells, observed).fractions[others] + 1e-12
-    rng = np.random.default_rng([seed, 4])
-    shape = cells.shapes(priors.composition_pseudo_counts(len(observed)), question.events)[:, others]
-    q = cells.weight[:, others] * rng.gamma(shape, size=(toys, *shape.shape))
-    folded = (q / q.sum(1, keepdims=True)) @ mix
-    return rng.multinomial(int(question.events), folded / folded.sum(1, keepdims=True)).astype(float)
+        toys = TOYS
+        tasks = list(enumerate(background.draw_data(question, settings.seed, toys)))
+        counts = np.quantile(parallel.gather(limit, tasks, "Expected limit", "toys"), BANDS)
+    low95, low68, median, high68, high95 = counts.tolist()
+    return ExpectedLimit(method, level, median, Interval(low68, high68), Interval(low95, high95), toys)

@@ -8,7 +8,7 @@ from .. import checks
 from ..core.counting_experiment import Experiment, Rate
 from ..core.intervals import Interval
 from ..errors import MethodError
-from . import one_cut
+from . import frequentist, methods, one_cut
 from .excess import Significance
 
 METHODS = ("feldman-cousins", "bayes", "cls", "profile", "profile-unbounded")
@@ -80,11 +80,13 @@ def _efficiency(efficiency: Efficiency) -> Rate:
 
 
 def _interval(cut: Experiment, level: float, method: str) -> Interval:
+    """The diluted total has no noise, so the count is the fraction times the events."""
     level = checks.level(level)
-    if method == "bayes":
-        ends = one_cut.posterior(cut).shortest(level)
-    elif method == "profile-unbounded":
-        ends = one_cut.profile(cut, level, bounded=False)
+    if method == "profile-unbounded":
+        low, high = frequentist.profile(cut, level, bounded=False).fraction
+    elif construction := methods.METHODS[method].construction:
+        low, high = construction(cut, level).fraction
     else:
-        ends = one_cut.METHODS[method](cut, level)
-    return Interval(float(ends.low * cut.events), float(ends.high * cut.events) if ends.high < 1 else math.inf)
+        # The shortest interval leaves much less than half of its tail on the steep side.
+        low, high = one_cut.fraction_posterior(cut, tail=min(level, 1 - level) / 100).shortest(level)
+    return Interval(float(low * cut.events), float(high * cut.events) if high < 1 else math.inf)

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -15,17 +16,44 @@ from ..response import Response, require_response
 
 @dataclass(frozen=True, eq=False)
 class Question:
-    response: Response
+    """`measured` is the response as given. The two uncertainties are relative, and systematic."""
+
+    measured: Response
     observed: Array
     signal: int
+    background_uncertainty: float = 0.0
+    efficiency_uncertainty: float = 0.0
 
     @classmethod
-    def of(cls, response: Response, observed: Any, signal: Hashable, background_uncertainty: float = 0.0) -> Self:
+    def of(
+        cls,
+        response: Response,
+        observed: Any,
+        signal: Hashable,
+        background_uncertainty: float = 0.0,
+        efficiency_uncertainty: float = 0.0,
+    ) -> Self:
         require_response(response)
-        index = response.index(signal, "signal")
-        relative = checks.number(background_uncertainty, "background_uncertainty", 0, 1)
-        counts = response.align(observed)
-        return cls(_with_uncertain_leak(response, index, relative) if relative else response, counts, index)
+        return cls(
+            response,
+            response.align(observed, allow_empty=True),
+            response.index(signal, "signal"),
+            checks.number(background_uncertainty, "background_uncertainty", 0, 1),
+            checks.number(efficiency_uncertainty, "efficiency_uncertainty", 0, 1),
+        )
+
+    @cached_property
+    def response(self) -> Response:
+        """The response with the background's systematic uncertainty added to its test set's."""
+        if not self.background_uncertainty:
+            return self.measured
+        return _with_uncertain_leak(self.measured, self.signal, self.background_uncertainty)
+
+    @property
+    def favours_signal(self) -> Array:
+        """Which outcomes the signal reaches more often than any background does."""
+        q = self.measured.matrix
+        return q[:, self.signal] > np.delete(q, self.signal, axis=1).max(1)
 
     @property
     def name(self) -> Hashable:
@@ -44,7 +72,8 @@ class Question:
         """The outcome named after the signal or, of just two, the one that the signal favours."""
         q = self.response.matrix
         if self.one_cut:
-            return int(q[1, self.signal] > q[1, 1 - self.signal])
+            gains = q[:, self.signal] - q[:, 1 - self.signal]
+            return int(gains.argmax() if gains.any() else q[:, self.signal].argmax())
         return self.response.own_outcomes[self.signal]
 
     @property

@@ -1,7 +1,7 @@
 """A whole search in one result: closed forms, every limit, the expected limit and the significance."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,31 +15,17 @@ from ..display import Result, Table, figure, percent
 from ..errors import MethodError, UnfoldError
 from ..posterior import ess_for, unfold
 from ..response import Response
-from . import one_cut
-from .bayesian import Settings, signal_posterior
+from .bayesian import Settings
 from .estimate import RareEstimate, estimate_of
 from .excess import Significance
 from .expected import ExpectedLimit, expected_of
+from .interval import interval_of
+from .methods import METHODS, checked_level
 from .question import Question
 from .upper import UpperLimit, limit_of
 
-
-def signal_interval(
-    response: Response, observed: Any, signal: Hashable, level: float = 0.95, *, seed: Seed = None
-) -> Interval:
-    """A two-sided interval for the signal's expected count. It starts at 0 unless there is a significant excess."""
-    question = Question.of(response, observed, signal)
-    return interval_of(question, Settings.of(question, seed=seed, precision=0.01), checks.level(level))
-
-
-def interval_of(question: Question, settings: Settings, level: float) -> Interval:
-    if question.one_cut:
-        low, high = one_cut.two_sided(question.experiment(), level)
-    else:
-        posterior = unfold(question.response, question.observed, seed=settings.seed, min_ess=ess_for(level))
-        low = posterior.interval(level).low[question.signal]
-        high = signal_posterior(question, settings, (1 + level) / 2)[0].quantile((1 + level) / 2)
-    return Interval(float(low * question.events), high * question.events)
+_SIDE_PRECISION = 0.01
+"""The Monte Carlo error of the limits that are shown only for comparison."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,14 +44,18 @@ class Search(Result):
     interval: Interval
     posterior_counts: dict[str, Interval]
     warnings: tuple[str, ...]
+    other_prior_limits: dict[str, UpperLimit] = field(repr=False)
 
     def tables(self) -> list[Table]:
-        level, events = percent(self.limit.level), self.limit.question.events
-        named = {name + " (quote this)" * (limit is self.limit): limit.count for name, limit in self.limits.items()}
-        named |= {f"bayes, {name}": count for name, count in self.other_priors.items()}
+        level = percent(self.limit.level)
+        rows: list[list[Any]] = [
+            [f"{name} (quote this)" if limit is self.limit else name, limit.count, limit.fraction]
+            for name, limit in self.limits.items()
+        ]
+        rows += [[f"bayes, {name}", limit.count, limit.fraction] for name, limit in self.other_prior_limits.items()]
         if self.naive_limit is not None:
-            named["Eq. 6 + z·Eq. 7 (not a valid limit)"] = self.naive_limit
-        rows = [[name, count, count / events] for name, count in named.items()]
+            fraction = self.naive_limit / self.limit.question.events
+            rows.append(["Eq. 6 + z·Eq. 7 (not a valid limit)", self.naive_limit, fraction])
         ranges = {"expected count, cautious at both ends": self.interval}
         ranges |= {f"{kind} count, composition posterior": ends for kind, ends in self.posterior_counts.items()}
         return [
@@ -104,14 +94,15 @@ def search(
     efficiency_uncertainty: float = 0.0,
 ) -> Search:
     """Set the limit by `method` beside all other methods and priors. The arguments are those of `upper_limit`."""
-    question = Question.of(response, observed, signal, background_uncertainty)
+    question = Question.of(response, observed, signal, background_uncertainty, efficiency_uncertainty)
+    level, method = checked_level(level), checks.choice(method, "method", METHODS)
     settings = Settings.of(question, prior, response_prior, engine, seed)
-    limits = {method: limit_of(question, settings, level, method, efficiency_uncertainty)}
+    limits = {method: limit_of(question, settings, level, method)}
     unavailable, estimate, naive = {}, None, None
-    rough = replace(settings, precision=0.01, engine="auto")
-    for other in [name for name in one_cut.METHODS if name != method]:
+    rough = replace(settings, precision=_SIDE_PRECISION, engine="auto")
+    for other in [name for name in METHODS if name != method]:
         try:
-            limits[other] = limit_of(question, rough, level, other, efficiency_uncertainty)
+            limits[other] = limit_of(question, rough, level, other)
         except MethodError as error:
             unavailable[other] = str(error)
     try:
@@ -123,35 +114,38 @@ def search(
     other_priors = {}
     jeffreys = np.where(np.arange(len(response.classes)) == question.signal, 0.5, settings.prior)
     for name, changed in {
-        "Jeffreys prior on the signal": replace(rough, prior=jeffreys),
+        "Jeffreys prior on the signal": replace(rough, prior=jeffreys, prior_is_given=True),
         "0.5 pseudo-events per cell": replace(rough, pseudo_counts=np.full(response.counts.shape, 0.5)),
     }.items():
         try:
-            other_priors[name] = limit_of(question, changed, level, "bayes", efficiency_uncertainty).count
+            other_priors[name] = limit_of(question, changed, level, "bayes")
         except UnfoldError as error:
             unavailable[name] = f"{name}, because {error}"
 
-    posterior = unfold(question.response, question.observed, seed=settings.seed, min_ess=ess_for(level))
-    p_value = posterior.presence_p[[question.signal]]
-    posterior_counts = {
-        kind: Interval(
-            *(float(end[0]) for end in intervals.cautious(draws[..., question.signal].reshape(-1, 1), p_value, level))
-        )
-        for kind, draws in {"expected": posterior.expected_counts, "realised": posterior.realised_counts}.items()
-    }
     warnings = limits[method].warnings + (estimate.warnings if estimate else ())
     if efficiency_uncertainty:
-        warnings += ("The efficiency's systematic uncertainty is in the upper limits only, not in the other tables.",)
+        warnings += ("The closed forms and the composition posterior leave out the efficiency's systematic error.",)
     return Search(
-        limits[method],
-        limits,
-        unavailable,
-        other_priors,
-        estimate,
-        naive,
-        expected_of(question, settings, level, method),
-        Significance.of(question),
-        interval_of(question, Settings.of(question, seed=settings.seed, precision=0.01), level),
-        posterior_counts,
-        tuple(dict.fromkeys(warnings)),
+        limit=limits[method],
+        limits=limits,
+        unavailable=unavailable,
+        other_priors={name: limit.count for name, limit in other_priors.items()},
+        estimate=estimate,
+        naive_limit=naive,
+        expected=expected_of(question, settings, level, method),
+        significance=Significance.of(question),
+        interval=interval_of(question, Settings.of(question, seed=settings.seed, precision=_SIDE_PRECISION), level),
+        posterior_counts=_posterior_counts(question, settings.seed, level) if question.events else {},
+        warnings=tuple(dict.fromkeys(warnings)),
+        other_prior_limits=other_priors,
     )
+
+
+def _posterior_counts(question: Question, seed: int, level: float) -> dict[str, Interval]:
+    """Intervals for the signal's expected and realised count, under the composition's priors."""
+    posterior = unfold(question.response, question.observed, seed=seed, min_ess=ess_for(level))
+    p_value, found = posterior.presence_p[question.signal], {}
+    for kind, draws in {"expected": posterior.expected_counts, "realised": posterior.realised_counts}.items():
+        low, high = intervals.cautious(draws[..., question.signal].ravel(), p_value, level)
+        found[kind] = Interval(float(low), float(high))
+    return found

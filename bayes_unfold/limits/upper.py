@@ -1,6 +1,5 @@
 """Upper limits on a signal's expected count, fraction and flux."""
 
-import math
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,13 +8,14 @@ from typing import Any
 from .. import checks
 from ..checks import Seed
 from ..closed_forms import fit
-from ..core.curve import Curve
 from ..display import Result, Table, percent
 from ..errors import MethodError, UnfoldError
 from ..response import Response
-from . import one_cut
-from .bayesian import PRECISION, Settings, signal_posterior
+from .bayesian import PRECISION, Settings, SignalPosterior, signal_posterior
+from .methods import METHODS, checked_level, set_limit
 from .question import Question
+
+_UNINFORMATIVE_FRACTION = 0.9
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,7 +37,11 @@ class FluxLimit(Result):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class UpperLimit(Result):
-    """A limit on the signal's expected `count` before the classifier, and on its `fraction` of the data."""
+    """A limit on the signal's expected `count` before the classifier, and on its `fraction` of the data.
+
+    The count allows for the Poisson noise of the number of events, so it is not that number times the fraction. With
+    no events the fraction is NaN.
+    """
 
     signal: Hashable
     method: str
@@ -51,12 +55,12 @@ class UpperLimit(Result):
     warnings: tuple[str, ...]
     question: Question = field(repr=False)
     settings: Settings = field(repr=False)
-    curve: Curve | None = field(repr=False)
+    known_posterior: SignalPosterior | None = field(repr=False)
 
     @cached_property
-    def posterior(self) -> Curve:
-        """The posterior of the fraction, before any `efficiency_uncertainty`."""
-        return self.curve or signal_posterior(self.question, self.settings, self.level)[0]
+    def posterior(self) -> SignalPosterior:
+        """The posteriors of the count and the fraction, before any `efficiency_uncertainty`."""
+        return self.known_posterior or signal_posterior(self.question, self.settings, self.level)
 
     def flux(
         self,
@@ -88,9 +92,10 @@ class UpperLimit(Result):
             convention += f" The exposure is multiplied by the selection efficiency, {selection:.4g}."
         count = self.count
         if relative := checks.number(exposure_uncertainty, "exposure_uncertainty", 0, 1):
-            both = math.hypot(relative, self.efficiency_uncertainty)
-            count *= self.posterior.widening(self.level, both)
-            count /= self.posterior.widening(self.level, self.efficiency_uncertainty)
+            curve = self.posterior.count
+            if self.question.events:  # with none, the efficiency plays no part
+                curve = curve.over_log_normal(self.efficiency_uncertainty)
+            count *= curve.widening(self.level, relative)
             convention += f" A log-normal uncertainty of {relative:.1%} on the exposure is included."
         return FluxLimit(count / effective, self.level, exposure, convention, self.warnings)
 
@@ -123,43 +128,45 @@ def upper_limit(
     Every method includes the test set's uncertainty. The two `_uncertainty` arguments add relative systematic ones.
     Beyond two classes and one cut, "bayes" samples until its relative Monte Carlo error is below `precision`.
     """
-    question = Question.of(response, observed, signal, background_uncertainty)
-    if method != "bayes" and not (prior is None and response_prior is None):
+    question = Question.of(response, observed, signal, background_uncertainty, efficiency_uncertainty)
+    if checks.choice(method, "method", METHODS) != "bayes" and not (prior is None and response_prior is None):
         raise UnfoldError(f"priors belong to method='bayes', not {method!r}")
     settings = Settings.of(question, prior, response_prior, engine, seed, precision)
-    return limit_of(question, settings, level, method, efficiency_uncertainty)
+    return limit_of(question, settings, checked_level(level), method)
 
 
-def limit_of(
-    question: Question, settings: Settings, level: float, method: str, efficiency_uncertainty: float = 0.0
-) -> UpperLimit:
-    level, method = checks.level(level), checks.choice(method, "method", one_cut.METHODS)
-    relative = checks.number(efficiency_uncertainty, "efficiency_uncertainty", 0, 1)
-    treatment, curve, noise = one_cut.TREATMENTS[method], None, 0.0
-    if method != "bayes":
-        fraction = one_cut.METHODS[method](question.cut_for(method), level).high
-    if method == "bayes" or relative:
-        curve, noise = signal_posterior(question, settings, level)
-        if method == "bayes":
-            fraction = curve.quantile(level)
-            treatment += f" Priors: {settings.description}."
-        if relative:
-            fraction = min(fraction * curve.widening(level, relative), 1.0)
-            treatment += f" Widened, as the posterior is, by a {relative:.1%} uncertainty on the efficiency."
-    warnings = _doubts(question)
-    if fraction > 0.9:
-        warnings += ("The limit is close to all of the data: it says next to nothing.",)
-    count = fraction * question.events
+def limit_of(question: Question, settings: Settings, level: float, method: str) -> UpperLimit:
+    count, fraction, posterior, monte_carlo_error = set_limit(question, settings, level, method)
+    treatment, warnings = METHODS[method].treatment, _warnings(question)
+    if method == "bayes":
+        treatment += f" Priors: {settings.description}."
+    if relative := question.efficiency_uncertainty:
+        treatment += f" Widened, as the posterior is, by a {relative:.1%} uncertainty on the efficiency."
+    if fraction > _UNINFORMATIVE_FRACTION:
+        warnings += ("The limit on the fraction is close to all of the data: it says next to nothing.",)
     return UpperLimit(
-        question.name, method, level, count, fraction, treatment, noise, relative, warnings, question, settings, curve
+        signal=question.name,
+        method=method,
+        level=level,
+        count=float(count),
+        fraction=float(fraction),
+        treatment=treatment,
+        monte_carlo_error=monte_carlo_error,
+        efficiency_uncertainty=relative,
+        warnings=warnings,
+        question=question,
+        settings=settings,
+        known_posterior=posterior,
     )
 
 
-def _doubts(question: Question) -> tuple[str, ...]:
+def _warnings(question: Question) -> tuple[str, ...]:
+    if not question.events:
+        return question.warnings
     if not question.one_cut:
         return fit(question.response, question.observed).warnings
     cut = question.experiment()
-    if cut.candidates < cut.leak.value * cut.events:  # only a deficit or a surplus can contradict the response
+    if not cut.leak.value <= cut.candidates / cut.events <= cut.efficiency.value:  # else the response fits exactly
         return tuple(dict.fromkeys(question.warnings + fit(question.response, question.observed).warnings))
     if cut.leak.passing == 0 and cut.candidates > 0:
         return (*question.warnings, "No test background passes, so the limit subtracts none. That is no excess.")

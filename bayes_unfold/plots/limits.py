@@ -17,11 +17,11 @@ def plot_limit(result: Search | UpperLimit, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
     limits = result.limits if isinstance(result, Search) else {result.method: result}
     main = limits.get("bayes") or next(iter(limits.values()))
-    curve, events = main.posterior, main.question.events
+    curve = main.posterior.count
     tight = [limit.count for name, limit in limits.items() if name != "conservative"]
-    right = 1.1 * max([curve.quantile(0.999) * events, *tight])
+    right = 1.1 * max([curve.quantile(0.999), *tight])
     edges = np.linspace(0, right, 60 if main.monte_carlo_error else 400)
-    density = np.diff(np.interp(edges / events, curve.x, curve.cdf)) / np.diff(edges)
+    density = np.diff(np.interp(edges, curve.x, curve.cdf)) / np.diff(edges)
     ax.fill_between((edges[1:] + edges[:-1]) / 2, density, color="0.85", label="posterior under the limit's priors")
     for i, (name, limit) in enumerate(limits.items()):
         style = ("-", "--", "-.", ":", (0, (1, 3)))[i]

@@ -1,8 +1,12 @@
-"""What each method reports on a toy. Everything is a fraction of the data, with one column for each class."""
+"""What each method reports on a toy.
+
+There is one column for each class. A count is reported over the expected number of events, so that the truth is the
+composition for counts and fractions alike.
+"""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -18,11 +22,11 @@ from ..core.intervals import Interval
 from ..engines.driver import sample
 from ..engines.target import Target
 from ..errors import UnfoldError
-from ..limits import one_cut
-from ..limits.bayesian import Settings, signal_posterior
+from ..limits import methods as limit_methods
+from ..limits.bayesian import Settings
 from ..limits.excess import Significance
+from ..limits.interval import interval_of
 from ..limits.question import Question
-from ..limits.search import interval_of
 from .toys import Toys, World
 
 type Report = dict[str, Array]
@@ -57,6 +61,8 @@ class Method(NamedTuple):
     vectorised: bool = False
     realised: bool = False
     """Whether it claims to estimate the realised count rather than the expected one."""
+    of_counts: bool = False
+    """Whether it speaks of a count, so that its toys draw the number of events too."""
 
 
 def _raw(study: Study, toys: Toys) -> Report:
@@ -83,8 +89,9 @@ def _rare(study: Study, toys: Toys, full: bool) -> Report:
     world, signal = study.world, study.signal or 0
     outcome = Question(world.response, toys.observed[0], signal).candidate_outcome or 0
     count, eq7, budget = rare.estimate(Experiment.of(toys.cells, toys.observed, signal, outcome))
-    fraction, error = count[:, None] / world.events, (budget.total if full else eq7)[:, None] / world.events
-    return {"estimate": np.where(np.arange(2) == signal, fraction, 1 - fraction), "error": np.tile(error, 2)}
+    error = budget.total if full else eq7
+    estimates = np.where(np.arange(2) == signal, count[:, None], (toys.observed.sum(1) - count)[:, None])
+    return {"estimate": estimates / world.events, "error": np.tile(error[:, None] / world.events, 2)}
 
 
 def _fit(study: Study, toy: Toys, seed: int) -> Report:
@@ -131,18 +138,14 @@ def posterior_interval(report: Report, level: float, *, plain: bool = False) -> 
 
 def _about_signal(study: Study, toy: Toys, seed: int, method: str) -> Report:
     question = Question(study.world.response_of(toy), toy.observed, study.signal or 0)
-    settings = Settings.of(question, seed=seed, engine="auto", precision=0.03)
+    settings = replace(Settings.of(question, seed=seed, precision=0.03), threads=False, count_only=True)
     if method == "significance":
         found = {"presence_p": Significance.of(question).p_value}
     elif method == "interval":
-        found = {
-            end: count / question.events
-            for end, count in interval_of(question, settings, study.level)._asdict().items()
-        }
-    elif method == "bayes":
-        found = {"high": signal_posterior(question, settings, study.level, threads=False)[0].quantile(study.level)}
+        low, high = interval_of(question, settings, study.level)
+        found = {"low": low / study.world.events, "high": high / study.world.events}
     else:
-        found = {"high": one_cut.METHODS[method](question.cut_for(method), study.level).high}
+        found = {"high": limit_methods.set_limit(question, settings, study.level, method).count / study.world.events}
     is_signal = np.arange(len(study.world.composition)) == study.signal
     return {name: np.where(is_signal, value, np.nan) for name, value in found.items()}
 
@@ -172,12 +175,14 @@ def available(study: Study) -> dict[str, Method]:
     if study.signal is not None:
         two_by_two = response.counts.shape == (2, 2)
         if two_by_two:
-            methods["eq7"] = Method("Eq. 7", partial(_rare, full=False), True, realised=True)
-            methods["eq6"] = Method("Eq. 6's full error", partial(_rare, full=True), True)
+            methods["eq7"] = Method("Eq. 7", partial(_rare, full=False), True, realised=True, of_counts=True)
+            methods["eq6"] = Method("Eq. 6's full error", partial(_rare, full=True), True, of_counts=True)
         counted = ["bayes", "conservative"] if response.own_outcomes[study.signal] is not None else ["bayes"]
-        for name in one_cut.METHODS if two_by_two else counted:
-            methods[name] = Method(f"The {name} limit", partial(_about_signal, method=name))
-        methods["interval"] = Method("The two-sided interval", partial(_about_signal, method="interval"))
+        for name in limit_methods.METHODS if two_by_two else counted:
+            methods[name] = Method(f"The {name} limit", partial(_about_signal, method=name), of_counts=True)
+        methods["interval"] = Method(
+            "The two-sided interval", partial(_about_signal, method="interval"), of_counts=True
+        )
         methods["significance"] = Method("The significance", partial(_about_signal, method="significance"))
     if taken := [name for name in study.estimators if name in methods]:
         raise UnfoldError(f"estimators: {labels.listed(taken)} is the name of a built-in method")

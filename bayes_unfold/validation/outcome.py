@@ -220,11 +220,18 @@ class Validation(Result):
     def notes(self) -> list[str]:
         world = self.study.world
         redrawn = " and ".join(["the data"] * world.redraw_data + ["the test set"] * world.redraw_test)
-        left_out = [name for name in available(self.study) if name not in self.methods]
+        known = available(self.study)
+        of_counts = ", ".join(name for name in self.methods if known[name].of_counts)
+        left_out = [name for name in known if name not in self.methods]
         return [
             *map(self.verdict, self.methods),
             f"{world.toys:,} toys of {world.events:,} events redraw {redrawn}, seed {world.seed}. The truth is the "
             "expected fraction" + (", and for eq7 the realised one." if "eq7" in self.methods else "."),
+            *(
+                [f"These judge the count, so their toys draw the number of events too: {of_counts}."]
+                if of_counts
+                else []
+            ),
             *([f"Not run: {', '.join(left_out)}."] if left_out else []),
         ]
 

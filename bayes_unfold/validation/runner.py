@@ -27,9 +27,10 @@ class Record:
 def _task(study: Study, names: list[str], task: tuple[int, int, int]) -> dict[str, Record]:
     block, start, stop = task
     world, methods, records = study.world, available(study), {}
-    toys = world.draw(block)
+    drawn = {kind: world.draw(block, poisson_total=kind) for kind in {methods[name].of_counts for name in names}}
     for name in names:
         method, reasons = methods[name], Counter[str]()
+        toys = drawn[method.of_counts]
         if method.vectorised:
             with np.errstate(invalid="ignore", divide="ignore"):
                 report = method.run(study, toys)

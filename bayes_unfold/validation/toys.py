@@ -42,11 +42,14 @@ class World:
         """The number of toys in each block."""
         return [min(self.block_size, self.toys - start) for start in range(0, self.toys, self.block_size)]
 
-    def draw(self, block: int) -> Toys:
+    def draw(self, block: int, poisson_total: bool = False) -> Toys:
+        """One block of toys. Their data have `events` events or, with `poisson_total`, that many on average."""
         count = min(self.block_size, self.toys - block * self.block_size)
         data_rng, test_rng = (np.random.default_rng([self.seed, block, stream]) for stream in (0, 1))
         folded = self.response.matrix @ self.composition
-        if self.redraw_data:
+        if self.redraw_data and poisson_total:
+            observed = data_rng.poisson(self.events * folded, (count, len(folded)))
+        elif self.redraw_data:
             observed = data_rng.multinomial(self.events, folded / folded.sum(), count)
         else:
             observed = np.tile(np.diff(np.round(np.cumsum(folded) * self.events), prepend=0), (count, 1))
@@ -60,7 +63,7 @@ class World:
         return Toys(Cells(size, np.broadcast_to(1.0, size.shape), true.exact), observed.astype(float))
 
     def realised(self, block: int, observed: Array) -> Array:
-        """The fraction of each class really present in each toy's data."""
+        """The number of each class really present in each toy's data, over `events`."""
         if not self.redraw_data:
             return np.tile(self.composition, (len(observed), 1))
         joint = self.response.matrix * self.composition + 1e-300

@@ -1,0 +1,77 @@
+"""What the background alone would give in the data."""
+
+import numpy as np
+from scipy import special
+
+from .. import priors
+from ..checks import Array
+from ..core import linear
+from ..core.counting_experiment import Rate
+from .question import Question
+
+_DEEPEST_DEFICIT = special.ndtr(-3)
+"""A sampled limit takes a count as no lower than this quantile of the background's."""
+
+
+def candidate_quantiles(leak: Rate, events: float, probabilities: Array) -> list[float]:
+    """Quantiles of the candidates among `events` background events. A measured leak follows its Jeffreys posterior."""
+    mean, dispersion = events * leak.value, 1 - leak.value  # the dispersion is variance over mean
+    if np.isfinite(leak.tested):
+        c, d = leak.beta(0.5, 0.5)
+        mean, dispersion = events * c / (c + d), d * (c + d + events) / ((c + d) * (c + d + 1))
+
+    def cdf(n: Array) -> Array:
+        """Of the binomial or negative binomial with that mean and dispersion."""
+        if dispersion > 1 + 1e-9:
+            return special.betainc(mean / (dispersion - 1), n + 1, 1 / dispersion)
+        chance = max(1 - dispersion, 1e-12)
+        return np.where(n < mean / chance, special.betaincc(n + 1, np.maximum(mean / chance - n, 1e-9), chance), 1)
+
+    low, high = np.full(len(probabilities), -1.0), np.full(len(probabilities), events, dtype=float)
+    while (high - low > 1).any():
+        middle = np.ceil((low + high) / 2)
+        enough = cdf(middle) >= probabilities
+        low, high = np.where(enough | (middle == high), low, middle), np.where(enough, middle, high)
+        low = np.where(~enough & (middle == high), high - 1, low)
+    return high.tolist()
+
+
+def _mix(question: Question) -> Array:
+    """Each class's share of the background, by least squares: unlike the likelihood fit, it never bends Q."""
+    unfolding = linear.least_squares(question.response.cells, question.observed, partial=True)
+    shares = np.maximum(unfolding @ question.observed, 1e-12)
+    shares[question.signal] = 0
+    return shares / shares.sum()
+
+
+def draw_data(question: Question, seed: int, toys: int) -> Array:
+    """Signal-free data (toy, outcome), with as many events as were observed and the same mix of backgrounds."""
+    cells, rng = question.response.cells, np.random.default_rng([seed, 4])
+    shape = cells.shapes(priors.composition_pseudo_counts(len(question.observed)), question.events)
+    q = cells.weight * rng.gamma(shape, size=(toys, *shape.shape))
+    folded = (q / q.sum(1, keepdims=True)) @ _mix(question)
+    return rng.multinomial(int(question.events), linear.on_simplex(folded)).astype(float)
+
+
+def without_deep_deficits(question: Question) -> Array:
+    """The data, with each outcome that favours the signal raised to three sigma below the background at least.
+
+    A deeper deficit contradicts the response. The posterior would explain it as a signal that looks like the data,
+    and allow all of the data to be signal. The events added are taken from the outcomes that have too many.
+    """
+    cells, observed = question.response.cells, question.observed
+    if cells.exact[question.signal]:
+        return observed
+    mix = _mix(question)
+    rates = cells.matrix @ mix
+    variances = (cells.size * (cells.weight * mix / cells.totals) ** 2).sum(1)
+    missing = np.zeros(len(observed))
+    for a in np.flatnonzero(question.favours_signal & (observed < question.events * rates)):
+        tested = rates[a] / variances[a] if variances[a] else np.inf
+        leak = Rate(rates[a] * tested, tested, rates[a])
+        (floor,) = candidate_quantiles(leak, question.events, np.array([_DEEPEST_DEFICIT]))
+        missing[a] = max(min(floor, question.events * rates[a]) - observed[a], 0)
+    if not missing.any():
+        return observed
+    surplus = np.maximum(observed - question.events * rates, 0)
+    return observed + missing - missing.sum() * surplus / surplus.sum()
