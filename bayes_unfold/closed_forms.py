@@ -6,11 +6,12 @@ from typing import Any, Self
 import numpy as np
 
 from . import checks, labels
+from .arguments import checked
 from .checks import Array, Names
 from .core import iteration, linear
 from .display import Result, Table, figure, plain, with_error
 from .errors import SingularResponseError, UnfoldError
-from .response import Response, require_response
+from .response import Response
 from .selection import Selection
 
 POOR_FIT = 0.01
@@ -82,9 +83,9 @@ class Estimate(Result):
         return super().to_dict() | {name: plain(getattr(self, name)) for name in derived}
 
 
+@checked
 def invert(response: Response, observed: Any) -> Estimate:
     """Eq. 3, unclipped: Q⁻¹ applied to the observed frequencies, or generalised least squares for a tall Q."""
-    require_response(response)
     return invert_counts(response, response.align(observed))
 
 
@@ -137,12 +138,12 @@ def _why_singular(response: Response) -> str:
     )
 
 
+@checked
 def dagostini(response: Response, observed: Any, steps: int, *, start: Any = None) -> Estimate:
     """D'Agostini's iteration from `start` (equal shares by default), with errors propagated through every step.
 
     Stopping early pulls the result towards `start`, and the errors do not include that bias.
     """
-    require_response(response)
     counts = response.align(observed)
     steps = checks.whole(steps, "steps", 1, 10_000)
     first = response.composition(np.ones(len(response.classes)) if start is None else start)
@@ -177,13 +178,13 @@ class Fit(Result):
         ]
 
 
+@checked
 def fit(response: Response, observed: Any) -> Fit:
     """Maximum likelihood on the simplex, for data and test set together, with a goodness-of-fit test."""
     from scipy import special
 
     from .core.likelihood import maximise
 
-    require_response(response)
     fractions, deviance, freedom = maximise(response.cells, response.align(observed))
     p_value = float(special.chdtrc(freedom, deviance)) if freedom > 0 else None
     warnings = list(response.warnings)

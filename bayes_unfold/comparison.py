@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from . import checks, labels
+from . import labels
+from .arguments import checked
 from .checks import Array, Seed
 from .closed_forms import Estimate, Fit, invert
 from .display import Result, Table, figure, percent, plain, with_error
@@ -112,6 +113,7 @@ class Comparison(Result):
         return plain(inputs | results) | {"posterior": posterior.to_dict(self.level, self.kind)}
 
 
+@checked
 def compare(
     response: Response,
     observed: Any,
@@ -125,7 +127,6 @@ def compare(
     min_ess: float | None = None,
 ) -> Comparison:
     """Unfold in every way. The arguments are those of `unfold`, and of its intervals."""
-    level = checks.level(level)
     min_ess = ess_for(level) if min_ess is None else min_ess
     posterior = unfold(response, observed, engine, prior, response_prior, seed, min_ess=min_ess)
     posterior.interval(level, kind)  # a bad request fails here, not when printed

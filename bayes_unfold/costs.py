@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from . import checks, counting
+from .arguments import checked
 from .checks import Array, Names, Seed
 from .core import intervals
 from .display import Result, Table, percent
 from .errors import UnfoldError
-from .response import GivenNames, Response, oriented, require_response
+from .response import GivenNames, Response, oriented
 from .scoring import Metric
 
 KINDS = ("costs", "gains")
@@ -35,9 +36,9 @@ def _class_sizes(response: Response, composition: Any, events: float | None) -> 
     return total * response.composition(response.counts.sum(0) if composition is None else composition)
 
 
+@checked
 def total_weight(response: Response, weights: Any, rows: str) -> float:
     """Σ weight × count over the test set. `rows` gives the orientation of `weights`."""
-    require_response(response)
     _class_sizes(response, None, None)
     return float((_weights(weights, rows, response.classes, response.outcomes) * response.counts).sum())
 
@@ -72,6 +73,7 @@ def _metric(value: float, draws: Array, level: float) -> Metric:
     return Metric(float(value), float(min(low, value)), float(max(high, value)))
 
 
+@checked
 def expected_weight(
     response: Response,
     weights: Any,
@@ -83,13 +85,12 @@ def expected_weight(
     seed: Seed = 0,
 ) -> Metric:
     """The expected Σ weight × count with its interval, for a sample like the test set or the one described."""
-    require_response(response)
     matrix, sizes = (
         _weights(weights, rows, response.classes, response.outcomes),
         _class_sizes(response, composition, events),
     )
     draws = _draw_total(np.random.default_rng(checks.seed_number(seed)), response, matrix, sizes)
-    return _metric((matrix * response.matrix * sizes).sum(), draws, checks.level(level))
+    return _metric((matrix * response.matrix * sizes).sum(), draws, level)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -127,10 +128,11 @@ def _rank(names: list[Hashable], values: list[float], draws: Array, kind: str, l
         names[i]: {names[j]: float(1 + sign * np.sign(draws[:, i] - draws[:, j]).mean()) / 2 for j in order if j != i}
         for i in order
     }
-    totals = {names[i]: _metric(values[i], draws[:, i], checks.level(level)) for i in order}
+    totals = {names[i]: _metric(values[i], draws[:, i], level) for i in order}
     return Ranking(kind, paired, level, totals, beats)
 
 
+@checked
 def rank_classifiers(
     responses: Mapping[Hashable, Response],
     weights: Any,
@@ -161,6 +163,7 @@ def rank_classifiers(
     return replace(ranking, warnings=warnings)
 
 
+@checked
 def rank_predictions(
     *,
     true: Any,
@@ -194,6 +197,7 @@ def rank_predictions(
     return _rank(list(predicted), values.tolist(), draws, kind, level, paired=True)
 
 
+@checked
 def best_decisions(
     response: Response, weights: Any, rows: str, kind: str, *, composition: Any = None
 ) -> dict[Hashable, Hashable | None]:
@@ -201,7 +205,6 @@ def best_decisions(
 
     `weights` is class by class, with the decision in the place of the prediction.
     """
-    require_response(response)
     sign = 1 if checks.choice(kind, "kind", KINDS) == "gains" else -1
     matrix = _weights(weights, rows, response.classes, response.classes)
     joint = response.matrix * _class_sizes(response, composition, 1)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from . import checks, counting, labels
+from .arguments import checked
 from .binning import ScoreBins, scores_of
 from .checks import Array, Seed
 from .core import rare
@@ -72,6 +73,7 @@ class CutChoice(Result):
         return super().to_dict() | {"efficiency": self.efficiency, "false_positive_rate": self.false_positive_rate}
 
 
+@checked
 def choose_cut(
     *,
     true: Any,
@@ -95,7 +97,7 @@ def choose_cut(
     "limit" and "discovery" keep at least `min_background` test background events passing.
     """
     checks.choice(objective, "objective", OBJECTIVES)
-    events, level = checks.whole(events, "events", 1), checks.level(level)
+    events = checks.whole(events, "events", 1)
     holdout, min_background = (
         checks.number(holdout, "holdout", 0, 0.95),
         checks.number(min_background, "min_background"),

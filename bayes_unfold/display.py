@@ -6,7 +6,7 @@ import math
 import textwrap
 import unicodedata
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -72,6 +72,8 @@ class Result:
 
     warnings: tuple[str, ...]
     """Reasons to doubt the numbers."""
+    made_by: ClassVar[str] = ""
+    """What to call for one, as a hint to a caller who passed something else."""
 
     def __post_init__(self) -> None:
         for value in vars(self).values():

@@ -5,13 +5,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import priors
+from .arguments import checked
 from .engines.target import Target
-from .response import Response, require_response
+from .response import Response
 
 if TYPE_CHECKING:
     import pymc as pm
 
 
+@checked
 def build_model(response: Response, observed: Any, prior: Any = None, response_prior: Any = None) -> "pm.Model":
     """A model of `fractions` (class), `response` (outcome, class), `folded` and `observed` (outcome).
 
@@ -20,7 +22,6 @@ def build_model(response: Response, observed: Any, prior: Any = None, response_p
     import pymc as pm
     import pytensor.tensor as pt
 
-    require_response(response)
     counts = response.align(observed)
     target = Target.of(response.cells, counts, *priors.for_composition(response, prior, response_prior))
     coords = {"class": list(map(str, response.classes)), "outcome": list(map(str, response.outcomes))}

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from . import checks, labels, priors
+from .arguments import checked
 from .checks import Array, Names, Seed
 from .closed_forms import Fit, fit
 from .core import allowance, intervals, linear
@@ -18,7 +19,7 @@ from .display import Result, Table, figure, percent, plain, with_error
 from .engines.driver import Diagnostics, sample
 from .engines.target import Target
 from .errors import UnfoldError
-from .response import Response, require_response
+from .response import Response
 from .selection import Selection
 
 if TYPE_CHECKING:
@@ -65,6 +66,7 @@ class Quantity(Result):
     def sd(self) -> float:
         return float(self.draws.std(ddof=1))
 
+    @checked
     def interval(self, level: float = 0.95, kind: str = "default") -> Interval:
         """An interval that holds the number with probability `level` or more.
 
@@ -75,7 +77,6 @@ class Quantity(Result):
         kind : {"default", "equal-tailed", "shortest"}
             The default is equal-tailed, with the allowance for the default priors that `Posterior.interval` makes.
         """
-        level = checks.level(level)
         low, high = _credible(self.draws.ravel(), level, kind)
         if kind == "default":
             low, high = np.clip(self.allowance.extend(low, high, level), *self.bounds)
@@ -155,10 +156,12 @@ class Posterior(Result):
 
         return presence.p_values(self.response.cells, self.observed)
 
+    @checked
     def established(self, level: float = 0.95) -> Array:
         """Whether each class is shown to be present."""
-        return intervals.established(self.presence_p, checks.level(level))
+        return intervals.established(self.presence_p, level)
 
+    @checked
     def interval(self, level: float = 0.95, kind: str = "default") -> Interval:
         """An interval for each class's fraction.
 
@@ -176,7 +179,6 @@ class Posterior(Result):
         Interval
             `low` and `high`, each in the order of `classes`.
         """
-        level = checks.level(level)
         ends = _credible(self._flat, level, kind)
         if kind == "default":
             ends = intervals.composition_interval(ends, self._allowance, self.presence_p, level)
@@ -390,6 +392,7 @@ def ess_for(level: float) -> float:
     return max(1000, math.ceil(round(20 / (1 - level), 6)))
 
 
+@checked
 def unfold(
     response: Response,
     observed: Any,
@@ -406,7 +409,6 @@ def unfold(
     composition's Dirichlet parameter, and `response_prior` the pseudo-events added to each test cell. With either of
     them given, intervals are the plain credible ones, with no allowance for the priors' pull.
     """
-    require_response(response)
     counts = response.align(observed)
     allows_for_priors = priors.are_default(prior, response_prior)
     prior, pseudo_counts = priors.for_composition(response, prior, response_prior)

@@ -28,6 +28,8 @@ class Response(Result):
     columns. `exact` marks the classes whose rates are declared known.
     """
 
+    made_by = "Response.from_counts"
+
     counts: Array
     variances: Array
     classes: Names
@@ -323,12 +325,6 @@ class Response(Result):
     def to_dict(self) -> dict[str, Any]:
         derived = ("matrix", "test_sizes", "determinant", "condition_number")
         return super().to_dict() | {name: plain(getattr(self, name)) for name in derived}
-
-
-def require_response(value: Any) -> None:
-    """Refuse a bare matrix, which does not say how it is oriented."""
-    if not isinstance(value, Response):
-        raise UnfoldError(f"response must be a Response, not {type(value).__name__}; see Response.from_counts")
 
 
 def oriented(

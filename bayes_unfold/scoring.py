@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from . import checks, labels
+from .arguments import checked
 from .checks import Array, Seed
 from .core import intervals, scores
 from .core.scores import Margins
 from .display import Result, Table, figure, percent
 from .errors import UnfoldError
 from .posterior import Posterior, ess_for
-from .response import Response, require_response
+from .response import Response
 
 ALIASES = {"f1": "f_measure", "fnr": "false_negative_rate", "fpr": "false_positive_rate", "purity": "precision"}
 
@@ -83,6 +84,7 @@ class Metrics(Result, Mapping[str, Metric]):
         return {"metrics": headline | whole["overall"]} | whole
 
 
+@checked
 def metrics(
     response: Response,
     positive: Hashable | None = None,
@@ -93,8 +95,7 @@ def metrics(
     seed: Seed = 0,
 ) -> Metrics:
     """Metrics at the test set's composition, or at `composition`: shares of the classes, or a `Posterior`."""
-    require_response(response)
-    level, beta = checks.level(level), checks.number(beta, "beta", above=True)
+    beta = checks.number(beta, "beta", above=True)
     if level > 0.9999:
         raise UnfoldError("level can be at most 0.9999 for metrics")
     if None in response.own_outcomes:

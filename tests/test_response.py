@@ -97,6 +97,8 @@ def test_an_extra_outcome_makes_a_tall_response_and_says_so():
         (lambda: bu.invert(counts(C), [1.5, 2]), "outcome 0 is not a whole"),
         (lambda: bu.invert(counts(C), [0, 0]), "no events"),
         (lambda: bu.unfold(C, [1, 2]), "must be a Response, not list"),
+        (lambda: bu.upper_limit(observed=[1, 2], signal=0, response=C), "must be a Response, not list"),
+        (lambda: bu.plots.plot_limit(counts(C)), "must be a Search or UpperLimit, not Response"),
         (lambda: bu.invert(counts(C, classes=NAMES), {"p": 1, "Fee": 2}), "'Fee' is unknown; did you mean 'Fe'"),
         (lambda: bu.invert(exact([[1, 0], [0, 1], [0, 0]]), [1, 1, 1]), "never gives"),
         (lambda: bu.compare(counts(C), [1, 2], level=95), "level must be a probability"),

@@ -32,6 +32,14 @@ def test_posterior_format_1_keeps_its_numbers_when_saved_again(tmp_path):
         assert "leave out the Poisson noise" in " ".join(posterior.notes())
 
 
+def test_posterior_format_2():
+    posterior = bu.load_posterior(STORED / "posterior_format_2.nc")
+    assert (posterior.classes, posterior.seed, posterior.draws.shape) == ((("p", 1), "γ"), 1, (4, 250, 2))
+    assert posterior.allows_for_priors
+    assert posterior.interval().low == pytest.approx([0.20637483, 0.64451454])
+    assert posterior.expected_counts.mean((0, 1)) == pytest.approx([123.3358693, 177.95262233])
+
+
 def test_analysis_format_1():
     settings = tomllib.loads((STORED / "analysis_format_1.toml").read_text())
     found = bu.run_analysis(settings | {"validation": {"toys": 0}}).solved["antibody test"][0]

@@ -16,6 +16,7 @@ import numpy as np
 import xarray as xr
 
 from .. import checks
+from ..arguments import checked
 from ..datatree import from_datatree
 from ..errors import UnfoldError
 from ..posterior import Posterior
@@ -51,6 +52,7 @@ def as_netcdf(posterior: Posterior, attributes: Mapping[str, str] | None = None)
     return b"".join([body, _checksum(body)])
 
 
+@checked
 def save_posterior(posterior: Posterior, path: PathLike, attributes: Mapping[str, str] | None = None) -> None:
     """Write a netCDF file that both `load_posterior` and ArviZ open. It is written whole or not at all."""
     write_files({path_of(path): as_netcdf(posterior, attributes)})

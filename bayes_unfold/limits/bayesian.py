@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
@@ -68,8 +68,9 @@ class Settings:
         )
 
 
-class SignalPosterior(NamedTuple):
-    """`fraction` is None without events, or if not needed. `monte_carlo_error` is relative, and 0 if nothing was sampled."""
+@dataclass(frozen=True)
+class SignalPosterior:
+    """`fraction` is None without events, or if not needed. The Monte Carlo error is relative."""
 
     count: Curve
     fraction: Curve | None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import checks
+from ..arguments import checked
 from ..core import rare
 from ..display import Result, Table, figure, with_error
 from ..errors import MethodError, UnfoldError
@@ -42,6 +43,7 @@ class RareEstimate(Result):
         return [Table(f"Closed forms for {self.signal}", ["quantity", "value"], rows)]
 
 
+@checked
 def rare_estimate(
     response: Response, observed: Any, signal: Hashable, *, true_background: float | None = None
 ) -> RareEstimate:

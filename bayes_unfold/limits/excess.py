@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from scipy import special
 
+from ..arguments import checked
 from ..core import presence
 from ..core.counting_experiment import Experiment
 from ..display import Result, Table
@@ -52,6 +53,7 @@ def _sigmas(p_value: float) -> float:
     return min(max(0.0, float(-special.ndtri(p_value))), 37.0)
 
 
+@checked
 def significance(
     response: Response, observed: Any, signal: Hashable, *, background_uncertainty: float = 0.0
 ) -> Significance:

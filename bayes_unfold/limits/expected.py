@@ -8,10 +8,11 @@ import numpy as np
 from scipy import special
 
 from .. import checks, parallel
+from ..arguments import checked
 from ..checks import Array, Seed
 from ..core.intervals import Interval
 from ..display import Result, Table, figure, percent
-from ..response import Response, require_response
+from ..response import Response
 from . import background
 from .bayesian import Settings
 from .methods import METHODS, checked_level, set_limit
@@ -47,6 +48,7 @@ class ExpectedLimit(Result):
         return [Table(title, ["median", "68% band", "95% band"], [self.row()])]
 
 
+@checked
 def expected_limit(
     response: Response,
     observed: Any,
@@ -62,7 +64,6 @@ def expected_limit(
 
     `observed` gives the number of events and the mix of the backgrounds. With two classes, the number alone will do.
     """
-    require_response(response)
     if np.isscalar(observed) and len(response.classes) == 2:
         rates = response.matrix[:, 1 - response.index(signal, "signal")]
         observed = (np.arange(len(rates)) == rates.argmax()) * checks.whole(observed, "observed")

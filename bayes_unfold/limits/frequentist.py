@@ -5,6 +5,7 @@ Each gives an interval for the signal's expected count, and one for its fraction
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from scipy import special
@@ -18,7 +19,8 @@ _LEAST_EXTRAPOLATION = 0.25
 """At low levels, Rolke's rule for no candidates would go below 0. It stops at this share of the limit for one."""
 
 
-class Intervals(NamedTuple):
+@dataclass(frozen=True)
+class Intervals:
     """The fraction is NaN if there are no events."""
 
     count: Interval
@@ -110,8 +112,8 @@ def _likelihood_ratio_interval(cut: Experiment, level: float, bounded: bool) -> 
         return max(threshold - three_rates.deviance(rates, fraction), -1e6)
 
     if slack(best) <= 0:
-        count_ends, fraction_ends = _likelihood_ratio_interval(_with_more_candidates(cut, 1), level, bounded)
-        return Intervals(Interval(0.0, count_ends.high), Interval(0.0, fraction_ends.high))
+        more = _likelihood_ratio_interval(_with_more_candidates(cut, 1), level, bounded)
+        return Intervals(Interval(0.0, more.count.high), Interval(0.0, more.fraction.high))
     step = math.sqrt(1 + cut.candidates) / cut.events
     low, high = _fraction_end(slack, best, -step), _fraction_end(slack, best, step)
     counts = Interval(_count_end(slack, best, low, cut.events, -1), _count_end(slack, best, high, cut.events, 1))

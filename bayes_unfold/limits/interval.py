@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..arguments import checked
 from ..checks import Seed
 from ..core.curve import Curve
 from ..core.intervals import Interval, established
@@ -19,6 +20,7 @@ from .question import Question
 _PRECISION = 0.01
 
 
+@checked
 def signal_interval(
     response: Response, observed: Any, signal: Hashable, level: float = 0.95, *, seed: Seed = None
 ) -> Interval:

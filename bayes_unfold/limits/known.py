@@ -5,6 +5,7 @@ import math
 from scipy import special
 
 from .. import checks
+from ..arguments import checked
 from ..core.counting_experiment import Experiment, Rate
 from ..core.intervals import Interval
 from ..errors import MethodError
@@ -18,6 +19,7 @@ _DILUTION = 1e9
 """A Poisson count is a binomial one among this many times more events."""
 
 
+@checked
 def poisson_interval(
     n: int, background: float, level: float = 0.95, method: str = "feldman-cousins", *, efficiency: Efficiency = 1.0
 ) -> Interval:
@@ -31,12 +33,13 @@ def poisson_interval(
     if checks.choice(method, "method", (*METHODS, "garwood")) == "garwood":
         if background or efficiency != 1:
             raise MethodError("garwood takes no background or efficiency; use feldman-cousins")
-        tail = (1 - checks.level(level)) / 2
+        tail = (1 - level) / 2
         return Interval(float(special.gammaincinv(n, tail)) if n else 0.0, float(special.gammainccinv(n + 1, tail)))
     events = _DILUTION * (1 + n + background)
     return _interval(Experiment(n, events, Rate.known(background / events), _efficiency(efficiency)), level, method)
 
 
+@checked
 def on_off_interval(
     n_on: int,
     n_off: float,
@@ -81,7 +84,6 @@ def _efficiency(efficiency: Efficiency) -> Rate:
 
 def _interval(cut: Experiment, level: float, method: str) -> Interval:
     """The diluted total has no noise, so the count is the fraction times the events."""
-    level = checks.level(level)
     if method == "profile-unbounded":
         low, high = frequentist.profile(cut, level, bounded=False).fraction
     elif construction := methods.METHODS[method].construction:

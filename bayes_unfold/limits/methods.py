@@ -3,12 +3,11 @@
 import bisect
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from .. import checks
 from ..core.counting_experiment import Experiment
 from ..errors import UnfoldError
 from . import frequentist
@@ -49,7 +48,8 @@ METHODS = {
 }
 
 
-class Limit(NamedTuple):
+@dataclass(frozen=True)
+class Limit:
     """`fraction` is NaN without events, or if not needed. `posterior` is there if the method needed it."""
 
     count: float
@@ -59,9 +59,10 @@ class Limit(NamedTuple):
 
 
 def checked_level(level: float) -> float:
-    if not 1 - HIGHEST_LEVEL <= checks.level(level) <= HIGHEST_LEVEL:
+    """Refuse a level so far in a tail that the numerics could not place the limit."""
+    if not 1 - HIGHEST_LEVEL <= level <= HIGHEST_LEVEL:
         raise UnfoldError(f"a limit's level must be from {1 - HIGHEST_LEVEL:.4f} to {HIGHEST_LEVEL}, not {level!r}")
-    return float(level)
+    return level
 
 
 def set_limit(question: Question, settings: Settings, level: float, method: str) -> Limit:

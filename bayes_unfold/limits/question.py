@@ -11,7 +11,7 @@ from .. import checks, priors
 from ..checks import Array
 from ..core.counting_experiment import Experiment
 from ..errors import MethodError, UnfoldError
-from ..response import Response, require_response
+from ..response import Response
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,6 @@ class Question:
         background_uncertainty: float = 0.0,
         efficiency_uncertainty: float = 0.0,
     ) -> Self:
-        require_response(response)
         return cls(
             response,
             response.align(observed, allow_empty=True),

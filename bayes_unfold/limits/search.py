@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from .. import checks
+from ..arguments import checked
 from ..checks import Seed
 from ..core import intervals
 from ..core.intervals import Interval
@@ -79,6 +80,7 @@ class Search(Result):
         ]
 
 
+@checked
 def search(
     response: Response,
     observed: Any,

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from .. import checks
+from ..arguments import checked
 from ..checks import Seed
 from ..closed_forms import fit
 from ..display import Result, Table, percent
@@ -108,6 +109,7 @@ class UpperLimit(Result):
         return [self.treatment, *([noise] if self.monte_carlo_error else [])]
 
 
+@checked
 def upper_limit(
     response: Response,
     observed: Any,
@@ -136,27 +138,27 @@ def upper_limit(
 
 
 def limit_of(question: Question, settings: Settings, level: float, method: str) -> UpperLimit:
-    count, fraction, posterior, monte_carlo_error = set_limit(question, settings, level, method)
+    limit = set_limit(question, settings, level, method)
     treatment, warnings = METHODS[method].treatment, _warnings(question)
     if method == "bayes":
         treatment += f" Priors: {settings.description}."
     if relative := question.efficiency_uncertainty:
         treatment += f" Widened, as the posterior is, by a {relative:.1%} uncertainty on the efficiency."
-    if fraction > _UNINFORMATIVE_FRACTION:
+    if limit.fraction > _UNINFORMATIVE_FRACTION:
         warnings += ("The limit on the fraction is close to all of the data: it says next to nothing.",)
     return UpperLimit(
         signal=question.name,
         method=method,
         level=level,
-        count=float(count),
-        fraction=float(fraction),
+        count=float(limit.count),
+        fraction=float(limit.fraction),
         treatment=treatment,
-        monte_carlo_error=monte_carlo_error,
+        monte_carlo_error=limit.monte_carlo_error,
         efficiency_uncertainty=relative,
         warnings=warnings,
         question=question,
         settings=settings,
-        known_posterior=posterior,
+        known_posterior=limit.posterior,
     )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..arguments import checked
 from ..comparison import Comparison
 from ..display import percent
 from ..errors import UnfoldError
@@ -16,6 +17,7 @@ from .canvas import axes, canvas, literal, name_ticks
 MOST_PAIRS = 10
 
 
+@checked
 def plot_response(response: Response, ax: Axes | None = None) -> Axes:
     ax, q = axes(ax), response.matrix
     image = ax.imshow(q, cmap="Blues", vmin=0, aspect="auto", interpolation="nearest")
@@ -28,6 +30,7 @@ def plot_response(response: Response, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@checked
 def plot_comparison(comparison: Comparison, ax: Axes | None = None) -> Axes:
     """Raw shares, Q⁻¹, the fit and the posterior. All bars are at the comparison's level."""
     from scipy import special
@@ -52,6 +55,7 @@ def plot_comparison(comparison: Comparison, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@checked
 def plot_pairs(posterior: Posterior, classes: Sequence[Hashable] | None = None, figure: Figure | None = None) -> Figure:
     """Each fraction's posterior, and each pair's."""
     shown = [posterior.response.index(name) for name in (posterior.classes if classes is None else classes)]

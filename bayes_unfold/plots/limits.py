@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from ..arguments import checked
 from ..checks import Array
 from ..cuts import CutChoice
 from ..display import figure, percent
@@ -12,6 +13,7 @@ from ..limits.upper import UpperLimit
 from .canvas import axes, literal
 
 
+@checked
 def plot_limit(result: Search | UpperLimit, ax: Axes | None = None) -> Axes:
     """The posterior behind the Bayesian limit, with the limits marked."""
     ax = axes(ax)
@@ -39,6 +41,7 @@ def _thinned(length: int) -> Array:
     return np.unique(np.append(np.geomspace(1, length, 2000), np.linspace(1, length, 2000)).astype(int) - 1)
 
 
+@checked
 def plot_roc(choice: CutChoice, ax: Axes | None = None) -> Axes:
     ax, shown = axes(ax), _thinned(len(choice.scan.thresholds))
     ax.plot(choice.scan.false_positive_rate[shown], choice.scan.efficiency[shown], label="events that chose the cut")
@@ -50,6 +53,7 @@ def plot_roc(choice: CutChoice, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@checked
 def plot_cut(choice: CutChoice, ax: Axes | None = None) -> Axes:
     """The expected limit against the cut."""
     ax, shown = axes(ax), _thinned(len(choice.scan.thresholds))

@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..arguments import checked
 from ..display import percent
 from ..validation.calibration import BINS, DRAWS, Calibration
 from ..validation.outcome import Validation
@@ -11,6 +12,7 @@ from ..validation.scans import DeterminantScan, Eq7Scan
 from .canvas import MARKERS, axes, canvas, legend, literal, name_ticks
 
 
+@checked
 def plot_coverage(validation: Validation, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
     validation.run(*validation.methods)
@@ -29,6 +31,7 @@ def plot_coverage(validation: Validation, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@checked
 def plot_calibration(calibration: Calibration, figure: Figure | None = None) -> Figure:
     """Rank histograms, with the band that holds 99% of bins if the sampler is right."""
     from scipy import stats
@@ -47,6 +50,7 @@ def plot_calibration(calibration: Calibration, figure: Figure | None = None) -> 
     return figure
 
 
+@checked
 def plot_eq7_scan(scan: Eq7Scan, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
     for i, signal in enumerate(scan.signals):
@@ -58,6 +62,7 @@ def plot_eq7_scan(scan: Eq7Scan, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@checked
 def plot_determinant_scan(scan: DeterminantScan, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
     for leak, determinants, errors in zip(scan.false_positive_rates, scan.determinants, scan.errors, strict=True):

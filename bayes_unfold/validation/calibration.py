@@ -9,13 +9,14 @@ import numpy as np
 from scipy import special
 
 from .. import checks, parallel, priors
+from ..arguments import checked
 from ..checks import Array, Names, Seed
 from ..core import linear
 from ..display import Result, Table
 from ..engines.driver import ENGINES, sample
 from ..engines.target import Target
 from ..errors import ConvergenceError
-from ..response import Response, require_response
+from ..response import Response
 from .methods import TOY_ESS
 
 DRAWS = 99
@@ -74,6 +75,7 @@ def _ranks(
     return (quantities[1:] < quantities[0]).sum(0)
 
 
+@checked
 def calibrate(
     response: Response,
     n_events: int,
@@ -90,7 +92,6 @@ def calibrate(
 
     `engine` may also be a function (response, observed, seed) that returns draws of the fractions.
     """
-    require_response(response)
     if not callable(engine):
         checks.choice(engine, "engine", ENGINES)
     toys, seed = checks.whole(toys, "toys", 5 * BINS, 1e6), checks.seed_number(seed)

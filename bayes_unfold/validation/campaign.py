@@ -4,14 +4,16 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 from .. import checks, priors
+from ..arguments import checked
 from ..checks import Seed
 from ..errors import UnfoldError
-from ..response import Response, require_response
+from ..response import Response
 from .methods import Study, available
 from .outcome import SLOW_TOYS, Validation
 from .toys import World
 
 
+@checked
 def validate(
     response: Response,
     composition: Any,
@@ -37,7 +39,6 @@ def validate(
     limits. `steps` is D'Agostini's, and the priors are the posterior's. Each of `estimators` takes
     (response, observed) and returns (fractions, errors). `client` is a Dask client or a scheduler's address.
     """
-    require_response(response)
     if not (redraw_data or (redraw_test and not response.exact.all())):
         raise UnfoldError("with the data and the test set both fixed, every toy is the same")
     toys = checks.whole(toys, "toys", 1, checks.MAX_TOY_VALUES // len(response.classes))
@@ -45,7 +46,7 @@ def validate(
     priors.for_composition(response, prior, response_prior)  # a bad prior is an error, not a failure of every toy
     study = Study(
         World(response, response.composition(composition), events, toys, seed, redraw_data, redraw_test),
-        checks.level(level),
+        level,
         None if signal is None else response.index(signal, "signal"),
         checks.whole(steps, "steps", 1, 10_000),
         prior,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import checks, labels
+from ..arguments import checked
 from ..checks import Array
 from ..closed_forms import Estimate, invert_counts
 from ..core import linear
@@ -15,7 +16,7 @@ from ..errors import UnfoldError
 from ..limits.bayesian import Settings
 from ..limits.methods import checked_level, set_limit
 from ..limits.question import Question
-from ..response import Response, require_response
+from ..response import Response
 
 _MOST = 1e11
 
@@ -45,13 +46,14 @@ def _typical_data(response: Response, composition: Any, events: float) -> Array:
     return response.matrix @ response.composition(composition) * checks.number(events, "n_events", 1, checks.MAX_COUNT)
 
 
+@checked
 def forecast(response: Response, composition: Any, n_events: float, *, test_sizes: Any = None) -> Estimate:
     """Q⁻¹'s errors for data that equal their expectation, with this test set or one of `test_sizes` per class."""
-    require_response(response)
     response = response if test_sizes is None else _resized(_with_unseen_leaks(response, composition), test_sizes)
     return replace(invert_counts(response, _typical_data(response, composition, n_events)), method="Expected errors")
 
 
+@checked
 def events_needed(
     response: Response,
     composition: Any,
@@ -67,7 +69,6 @@ def events_needed(
 
     The goal is an `error` on its fraction, or a Bayesian upper `limit` on it. Varying the test set needs `n_events`.
     """
-    require_response(response)
     b, level = response.index(target, "target"), checked_level(level)
     if (error is None) == (limit is None):
         raise UnfoldError("give either error or limit")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import checks
+from ..arguments import checked
 from ..checks import Array, Seed
 from ..display import Result, Table, percent
 from ..response import Response
@@ -40,6 +41,7 @@ class Eq7Scan(Result):
         return [Table(f"Coverage of the {percent(self.level)} interval: Eq. 7 / full error", header, rows)]
 
 
+@checked
 def scan_eq7(
     *,
     false_positive_rate: float = 1e-4,
