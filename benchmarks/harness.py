@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bayes_unfold.display import Table
+from bayes_unfold._support.display import Table
 
 HERE = Path(__file__).parent
 DATA = HERE.parent.parent / "shared" / "data"

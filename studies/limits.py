@@ -8,10 +8,10 @@ from joblib import Parallel, delayed
 from scipy import stats
 
 import bayes_unfold as bu
-from bayes_unfold.core.counting_experiment import Experiment, Rate
-from bayes_unfold.core.presence import exact_test
+from bayes_unfold.composition.presence import exact_test
 from bayes_unfold.limits.methods import METHODS
 from bayes_unfold.limits.one_cut import fraction_posterior
+from bayes_unfold.response.counting_experiment import Experiment, Rate
 from benchmarks.harness import show
 
 SIGNALS = np.arange(1, 160.01, 0.1)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..checks import Array
-from ..errors import UnfoldError
+from .._support.errors import UnfoldError
+from .._support.types import Array
 from . import schema
 from .inputs import Inputs
 from .pooling import pool_above

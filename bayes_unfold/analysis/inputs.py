@@ -12,14 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from .. import labels
-from ..binning import ScoreBins, edge_labels
-from ..errors import UnfoldError
-from ..files import events, matrices
-from ..files.safety import about
-from ..files.score_histogram import score_histogram
-from ..files.tally import OUTSIDE, Tally, tally
-from ..response import Response
+from .._support import labels
+from .._support.errors import UnfoldError
+from .._support.safety import about
+from ..io import events, matrices
+from ..io.score_histogram import score_histogram
+from ..io.tally import OUTSIDE, Tally, tally
+from ..response.binning import ScoreBins, edge_labels
+from ..response.response import Response
 from . import schema
 
 

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import checks, labels
-from ..checks import Array
-from ..closed_forms import fit
-from ..errors import UnfoldError
-from ..files.safety import about
-from ..response import Response
+from .._support import checks, labels
+from .._support.errors import UnfoldError
+from .._support.safety import about
+from .._support.types import Array
+from ..composition.closed_forms import fit
+from ..response.response import Response
 from .inputs import Inputs
 from .solve import Solved
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..costs import Ranking
-from ..display import Result, Table, figure, percent, plain, with_error
-from ..labels import loosely
-from ..posterior import span
+from .._support.display import Result, Table, figure, percent, plain, with_error
+from .._support.labels import loosely
+from ..classifiers.costs import Ranking
+from ..composition.posterior import span
 from ..validation.outcome import Validation
 from . import schema
 from .flux import Flux, convention

@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .. import checks, parallel
-from ..costs import Ranking, rank_classifiers
-from ..display import plain
-from ..errors import UnfoldError
-from ..files.safety import PathLike, about
+from .._support import checks, parallel
+from .._support.display import plain
+from .._support.errors import UnfoldError
+from .._support.safety import PathLike, about
+from ..classifiers.costs import Ranking, rank_classifiers
 from ..validation.campaign import validate
 from ..validation.outcome import Validation
 from ..version import __version__
@@ -38,7 +38,7 @@ def run_analysis(
             except tomllib.TOMLDecodeError as error:
                 raise UnfoldError(f"this is not valid TOML: {error}") from None
     if output is not None:
-        from ..report import folder
+        from .report import folder
 
         folder.check(Path(output), own)
     result = _compute(settings, base, own, workers)

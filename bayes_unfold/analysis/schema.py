@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from .. import checks
-from ..errors import UnfoldError
+from .._support import checks
+from .._support.errors import UnfoldError
 
 FORMAT_VERSION = 1
 

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array
-from ..comparison import Comparison, compare
-from ..errors import UnfoldError
-from ..files.matrices import pair
+from .._support.errors import UnfoldError
+from .._support.types import Array
+from ..classifiers.metrics import Metrics, metrics
+from ..composition.comparison import Comparison, compare
+from ..composition.posterior import Posterior, Quantity, are_elements
+from ..composition.selection import Selection
+from ..io.matrices import pair
 from ..limits.excess import Significance, significance
 from ..limits.expected import ExpectedLimit, expected_limit
 from ..limits.question import Question
 from ..limits.upper import UpperLimit, upper_limit
-from ..posterior import Posterior, Quantity, are_elements
-from ..response import Response
-from ..scoring import Metrics, metrics
-from ..selection import Selection
+from ..response.response import Response
 from . import schema
 from .inputs import Inputs
 

@@ -4,14 +4,14 @@ import os
 import sys
 from collections.abc import Sequence
 
-from ..errors import UnfoldError
+from .._support.errors import UnfoldError
 from .parser import build_parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = build_parser().parse_args(arguments)
     try:
-        from ..display import printable
+        from .._support.display import printable
         from . import commands
 
         try:

@@ -10,10 +10,10 @@ from typing import Any
 
 import bayes_unfold as bu
 
-from ..display import Result, Table, plain, printable
-from ..errors import UnfoldError
-from ..files import matrices
-from ..files.safety import Content, PathLike, check_files, real_path, write_files
+from .._support.display import Result, Table, plain, printable
+from .._support.errors import UnfoldError
+from .._support.safety import Content, PathLike, check_files, real_path, write_files
+from ..io import matrices
 
 JSON_FORMAT = 1
 
@@ -72,7 +72,7 @@ def unfold(options: Namespace) -> None:
     comparison = bu.compare(response, observed, kind=options.interval, **settings)
     files = _plot_file(options, comparison, "plot_comparison")
     if options.save:
-        from ..files.netcdf import as_netcdf
+        from ..io.netcdf import as_netcdf
 
         files[options.save] = as_netcdf(comparison.posterior)
     write_files(files)
@@ -138,7 +138,7 @@ def metrics(options: Namespace) -> None:
 
 
 def cut(options: Namespace) -> None:
-    from ..files import events
+    from ..io import events
 
     for name in options.files:
         real_path(name)  # refuses a name that no file can have

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import special
 
-from .. import priors
-from ..checks import Array
-from ..core import linear
-from ..core.counting_experiment import Rate
+from .._support.numerics import on_simplex
+from .._support.types import Array
+from ..composition import linear, priors
+from ..response.counting_experiment import Rate
 from .question import Question
 
 _DEEPEST_DEFICIT = special.ndtr(-3)
@@ -50,7 +50,7 @@ def draw_data(question: Question, seed: int, toys: int) -> Array:
     shape = cells.shapes(priors.composition_pseudo_counts(len(question.observed)), question.events)
     q = cells.weight * rng.gamma(shape, size=(toys, *shape.shape))
     folded = (q / q.sum(1, keepdims=True)) @ _mix(question)
-    return rng.multinomial(int(question.events), linear.on_simplex(folded)).astype(float)
+    return rng.multinomial(int(question.events), on_simplex(folded)).astype(float)
 
 
 def without_deep_deficits(question: Question) -> Array:

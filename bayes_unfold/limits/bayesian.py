@@ -7,13 +7,14 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from .. import checks, priors
-from ..checks import Array, Seed
-from ..core import convergence
-from ..core.curve import Curve
-from ..engines.driver import ENGINES, sample
-from ..engines.target import Target
+from .._support import checks
+from .._support.types import Array, Seed
+from ..composition import priors
+from ..samplers import convergence
+from ..samplers.driver import ENGINES, sample
+from ..samplers.target import Target
 from . import background, one_cut
+from .curve import Curve
 from .question import Question
 
 PRECISION = 0.0012

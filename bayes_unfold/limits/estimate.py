@@ -4,12 +4,12 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from .. import checks
-from ..arguments import checked
-from ..core import rare
-from ..display import Result, Table, figure, with_error
-from ..errors import MethodError, UnfoldError
-from ..response import Response
+from .._support import checks
+from .._support.arguments import checked
+from .._support.display import Result, Table, figure, with_error
+from .._support.errors import MethodError, UnfoldError
+from ..response.response import Response
+from . import rare
 from .question import Question
 
 

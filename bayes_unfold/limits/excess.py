@@ -6,11 +6,11 @@ from typing import Any, Self
 
 from scipy import special
 
-from ..arguments import checked
-from ..core import presence
-from ..core.counting_experiment import Experiment
-from ..display import Result, Table
-from ..response import Response
+from .._support.arguments import checked
+from .._support.display import Result, Table
+from ..composition import presence
+from ..response.counting_experiment import Experiment
+from ..response.response import Response
 from .frequentist import likelihood_ratio_z
 from .question import Question
 

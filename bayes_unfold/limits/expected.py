@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from .. import checks, parallel
-from ..arguments import checked
-from ..checks import Array, Seed
-from ..core.intervals import Interval
-from ..display import Result, Table, figure, percent
-from ..response import Response
+from .._support import checks, parallel
+from .._support.arguments import checked
+from .._support.display import Result, Table, figure, percent
+from .._support.intervals import Interval
+from .._support.types import Array, Seed
+from ..response.response import Response
 from . import background
 from .bayesian import Settings
 from .methods import METHODS, checked_level, set_limit

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from scipy import special
 
-from ..core import belts, three_rates
-from ..core.counting_experiment import Experiment, Rate
-from ..core.intervals import Interval
+from .._support.intervals import Interval
+from ..response.counting_experiment import Experiment, Rate
+from . import belts, three_rates
 from .one_cut import FOR_UPPER_END, NO_PSEUDO_COUNTS, best_fraction, rate_table
 
 _LEAST_EXTRAPOLATION = 0.25

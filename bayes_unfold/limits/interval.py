@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ..arguments import checked
-from ..checks import Seed
-from ..core.curve import Curve
-from ..core.intervals import Interval, established
-from ..posterior import ess_for, unfold
-from ..response import Response
+from .._support.arguments import checked
+from .._support.intervals import Interval
+from .._support.types import Seed
+from ..composition.default_interval import established
+from ..composition.posterior import ess_for, unfold
+from ..response.response import Response
 from . import one_cut
 from .bayesian import Settings
+from .curve import Curve
 from .excess import Significance
 from .methods import checked_level, set_limit
 from .question import Question

@@ -4,11 +4,11 @@ import math
 
 from scipy import special
 
-from .. import checks
-from ..arguments import checked
-from ..core.counting_experiment import Experiment, Rate
-from ..core.intervals import Interval
-from ..errors import MethodError
+from .._support import checks
+from .._support.arguments import checked
+from .._support.errors import MethodError
+from .._support.intervals import Interval
+from ..response.counting_experiment import Experiment, Rate
 from . import frequentist, methods, one_cut
 from .excess import Significance
 

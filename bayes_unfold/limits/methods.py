@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.counting_experiment import Experiment
-from ..errors import UnfoldError
+from .._support.errors import UnfoldError
+from ..response.counting_experiment import Experiment
 from . import frequentist
 from .bayesian import Settings, SignalPosterior, count_cap, signal_posterior
 from .question import Question

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..checks import Array
-from ..core import three_rates
-from ..core.counting_experiment import Experiment
-from ..core.curve import Curve
+from .._support.types import Array
+from ..response.counting_experiment import Experiment
+from . import three_rates
+from .curve import Curve
 
 
 class PseudoCounts(NamedTuple):

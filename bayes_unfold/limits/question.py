@@ -7,11 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from .. import checks, priors
-from ..checks import Array
-from ..core.counting_experiment import Experiment
-from ..errors import MethodError, UnfoldError
-from ..response import Response
+from .._support import checks
+from .._support.errors import MethodError, UnfoldError
+from .._support.types import Array
+from ..composition import priors
+from ..response.counting_experiment import Experiment
+from ..response.response import Response
 
 
 @dataclass(frozen=True, eq=False)

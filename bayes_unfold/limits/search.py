@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from .. import checks
-from ..arguments import checked
-from ..checks import Seed
-from ..core import intervals
-from ..core.intervals import Interval
-from ..display import Result, Table, figure, percent
-from ..errors import MethodError, UnfoldError
-from ..posterior import ess_for, unfold
-from ..response import Response
+from .._support import checks
+from .._support.arguments import checked
+from .._support.display import Result, Table, figure, percent
+from .._support.errors import MethodError, UnfoldError
+from .._support.intervals import Interval
+from .._support.types import Seed
+from ..composition import default_interval
+from ..composition.posterior import ess_for, unfold
+from ..response.response import Response
 from .bayesian import Settings
 from .estimate import RareEstimate, estimate_of
 from .excess import Significance
@@ -148,6 +148,6 @@ def _posterior_counts(question: Question, seed: int, level: float) -> dict[str, 
     posterior = unfold(question.response, question.observed, seed=seed, min_ess=ess_for(level))
     p_value, found = posterior.presence_p[question.signal], {}
     for kind, draws in {"expected": posterior.expected_counts, "realised": posterior.realised_counts}.items():
-        low, high = intervals.cautious(draws[..., question.signal].ravel(), p_value, level)
+        low, high = default_interval.cautious(draws[..., question.signal].ravel(), p_value, level)
         found[kind] = Interval(float(low), float(high))
     return found

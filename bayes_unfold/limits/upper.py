@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from .. import checks
-from ..arguments import checked
-from ..checks import Seed
-from ..closed_forms import fit
-from ..display import Result, Table, percent
-from ..errors import MethodError, UnfoldError
-from ..response import Response
+from .._support import checks
+from .._support.arguments import checked
+from .._support.display import Result, Table, percent
+from .._support.errors import MethodError, UnfoldError
+from .._support.types import Seed
+from ..composition.closed_forms import fit
+from ..response.response import Response
 from .bayesian import PRECISION, Settings, SignalPosterior, signal_posterior
 from .methods import METHODS, checked_level, set_limit
 from .question import Question

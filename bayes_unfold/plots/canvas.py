@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
-from .. import checks
-from ..display import printable
-from ..files.safety import PathLike, path_of, write_files
+from .._support import checks
+from .._support.display import printable
+from .._support.safety import PathLike, path_of, write_files
 
 MARKERS = "osD^vP*X"
 

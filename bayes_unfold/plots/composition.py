@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..arguments import checked
-from ..comparison import Comparison
-from ..display import percent
-from ..errors import UnfoldError
-from ..posterior import Posterior
-from ..response import Response
+from .._support.arguments import checked
+from .._support.display import percent
+from .._support.errors import UnfoldError
+from ..composition.comparison import Comparison
+from ..composition.posterior import Posterior
+from ..response.response import Response
 from .canvas import axes, canvas, literal, name_ticks
 
 MOST_PAIRS = 10

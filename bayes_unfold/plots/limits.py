@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..arguments import checked
-from ..checks import Array
-from ..cuts import CutChoice
-from ..display import figure, percent
+from .._support.arguments import checked
+from .._support.display import figure, percent
+from .._support.types import Array
+from ..classifiers.cuts import CutChoice
 from ..limits.excess import Significance
 from ..limits.search import Search
 from ..limits.upper import UpperLimit

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..arguments import checked
-from ..display import percent
+from .._support.arguments import checked
+from .._support.display import percent
 from ..validation.calibration import BINS, DRAWS, Calibration
 from ..validation.outcome import Validation
 from ..validation.scans import DeterminantScan, Eq7Scan

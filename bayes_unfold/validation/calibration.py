@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from .. import checks, parallel, priors
-from ..arguments import checked
-from ..checks import Array, Names, Seed
-from ..core import linear
-from ..display import Result, Table
-from ..engines.driver import ENGINES, sample
-from ..engines.target import Target
-from ..errors import ConvergenceError
-from ..response import Response
+from .._support import checks, parallel
+from .._support.arguments import checked
+from .._support.display import Result, Table
+from .._support.errors import ConvergenceError
+from .._support.numerics import on_simplex
+from .._support.types import Array, Names, Seed
+from ..composition import priors
+from ..response.response import Response
+from ..samplers.driver import ENGINES, sample
+from ..samplers.target import Target
 from .methods import TOY_ESS
 
 DRAWS = 99
@@ -57,7 +58,7 @@ def _ranks(
     rng = np.random.default_rng(seed)
     cells = response.cells.weight * rng.standard_gamma(response.cells.shapes(prior[1], events))
     truth = rng.dirichlet(prior[0])
-    observed = rng.multinomial(events, linear.on_simplex(cells / cells.sum(0) @ truth)).astype(float)
+    observed = rng.multinomial(events, on_simplex(cells / cells.sum(0) @ truth)).astype(float)
     sampler_seed = int(rng.integers(2**53))
     try:
         if callable(engine):

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
-from .. import checks, priors
-from ..arguments import checked
-from ..checks import Seed
-from ..errors import UnfoldError
-from ..response import Response
+from .._support import checks
+from .._support.arguments import checked
+from .._support.errors import UnfoldError
+from .._support.types import Seed
+from ..composition import priors
+from ..response.response import Response
 from .methods import Study, available
 from .outcome import SLOW_TOYS, Validation
 from .toys import World

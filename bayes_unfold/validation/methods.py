@@ -13,20 +13,23 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from .. import labels, priors
-from ..checks import Array
-from ..core import allowance, intervals, iteration, likelihood, linear, presence, rare
-from ..core.allowance import Allowance, PriorFree
-from ..core.counting_experiment import Experiment
-from ..core.intervals import Interval
-from ..engines.driver import sample
-from ..engines.target import Target
-from ..errors import UnfoldError
+from .._support import labels
+from .._support.errors import UnfoldError
+from .._support.intervals import Interval
+from .._support.numerics import on_simplex
+from .._support.types import Array
+from ..composition import allowance, default_interval, iteration, linear, presence, priors
+from ..composition.allowance import Allowance, PriorFree
 from ..limits import methods as limit_methods
+from ..limits import rare
 from ..limits.bayesian import Settings
 from ..limits.excess import Significance
 from ..limits.interval import interval_of
 from ..limits.question import Question
+from ..response.counting_experiment import Experiment
+from ..samplers import likelihood
+from ..samplers.driver import sample
+from ..samplers.target import Target
 from .toys import Toys, World
 
 type Report = dict[str, Array]
@@ -73,7 +76,7 @@ def _raw(study: Study, toys: Toys) -> Report:
 def _inverse(study: Study, toys: Toys, with_test: bool = True, clip: bool = False) -> Report:
     fractions, _, data, test = linear.solve(*toys)
     error = linear.errors(data + test if with_test else data)
-    return {"estimate": linear.on_simplex(fractions) if clip else fractions, "error": error}
+    return {"estimate": on_simplex(fractions) if clip else fractions, "error": error}
 
 
 def _dagostini(study: Study, toys: Toys) -> Report:
@@ -133,7 +136,7 @@ def posterior_interval(report: Report, level: float, *, plain: bool = False) -> 
 
     central = Interval(quantile((1 - level) / 2), quantile((1 + level) / 2))
     for_priors = Allowance() if plain else Allowance(report["shift"], report["extra_sd"])
-    return intervals.composition_interval(central, for_priors, report["presence_p"], level)
+    return default_interval.composition_interval(central, for_priors, report["presence_p"], level)
 
 
 def _about_signal(study: Study, toy: Toys, seed: int, method: str) -> Report:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from .. import checks
-from ..checks import Array, Names
-from ..core import intervals, linear
-from ..display import Result, Table, figure, percent, plain
-from ..errors import UnfoldError
+from .._support import checks
+from .._support.display import Result, Table, figure, percent, plain
+from .._support.errors import UnfoldError
+from .._support.types import Array, Names
+from ..composition import default_interval, linear
 from .methods import Method, Study, available, is_posterior, posterior_interval
 from .runner import Record, evaluate
 
@@ -98,7 +98,7 @@ class Validation(Result):
         level = self.study.level if level is None else checks.level(level)
         _, report = self._method(method)
         if is_posterior(report):
-            claims = intervals.established(report["presence_p"], level)
+            claims = default_interval.established(report["presence_p"], level)
         elif "presence_p" in report:
             claims = report["presence_p"] < 1 - level
         elif "error" in report:

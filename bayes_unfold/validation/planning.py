@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks, labels
-from ..arguments import checked
-from ..checks import Array
-from ..closed_forms import Estimate, invert_counts
-from ..core import linear
-from ..errors import UnfoldError
+from .._support import checks, labels
+from .._support.arguments import checked
+from .._support.errors import UnfoldError
+from .._support.types import Array
+from ..composition import linear
+from ..composition.closed_forms import Estimate, invert_counts
 from ..limits.bayesian import Settings
 from ..limits.methods import checked_level, set_limit
 from ..limits.question import Question
-from ..response import Response
+from ..response.response import Response
 
 _MOST = 1e11
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import parallel, progress
-from ..errors import UnfoldError
+from .._support import parallel, progress
+from .._support.errors import UnfoldError
 from .methods import Report, Study, available
 
 _TOYS_PER_TASK = 20

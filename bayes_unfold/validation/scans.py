@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import checks
-from ..arguments import checked
-from ..checks import Array, Seed
-from ..display import Result, Table, percent
-from ..response import Response
+from .._support import checks
+from .._support.arguments import checked
+from .._support.display import Result, Table, percent
+from .._support.types import Array, Seed
+from ..response.response import Response
 from .campaign import validate
 from .planning import forecast
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..checks import Array
-from ..core.cells import Cells
-from ..response import Response
+from .._support.types import Array
+from ..response.cells import Cells
+from ..response.response import Response
 
 
 class Toys(NamedTuple):

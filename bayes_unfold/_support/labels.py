@@ -1,0 +1,159 @@
+"""Names of classes and outcomes: checking them, and putting labelled numbers in their order."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from . import checks
+from .errors import UnfoldError
+from .types import Array, Names
+
+
+def names_of(given: Iterable[Hashable] | None, length: int | None, what: str) -> Names:
+    """Distinct plain-Python names; 0, 1, 2, … if none are given."""
+    if given is None:
+        return tuple(range(length or 0))
+    if isinstance(given, str | bytes | set) or not np.iterable(given):
+        raise UnfoldError(f"{what} must be a list of names, not {given!r}")
+    names = tuple(name.item() if isinstance(name, np.generic) else name for name in given)
+    if unusable := [name for name in names if not isinstance(name, Hashable)]:
+        raise UnfoldError(f"{what}: {unusable[0]!r} cannot be a name; use text or a number")
+    if length is not None and len(names) != length:
+        raise UnfoldError(f"{what} has {len(names)} names, but the matrix has {length}")
+    for name, times in Counter(map(spelling, names)).items():
+        if times > 1:
+            raise UnfoldError(f"{what}: the name {name!r} appears {times} times")
+    return names
+
+
+def spelling(name: Any) -> str:
+    """The text that identifies a label, the same for 1, 1.0 and "1"."""
+    return str(int(name)) if isinstance(name, float) and name.is_integer() else unicodedata.normalize("NFC", str(name))
+
+
+def loosely(name: Any) -> str:
+    """The same for spellings that differ only in letter case, character width or a final full stop."""
+    return unicodedata.normalize("NFKC", spelling(name)).casefold().removesuffix(".")
+
+
+def in_order(names: Iterable[Hashable]) -> Names:
+    """Sorted, with numbers first and by value, also where they are written as text."""
+
+    def key(name: Hashable) -> tuple[int, Any, str]:
+        if isinstance(name, int | float):
+            return 0, name, ""
+        return (0, int(text), text) if (text := str(name)).removeprefix("-").isdecimal() else (1, 0, text)
+
+    return tuple(sorted(names, key=key))
+
+
+def find(names: Iterable[Any], known: Names) -> list[int | None]:
+    """Where each name stands in `known`. Spelling counts only `loosely`, unless it tells known names apart."""
+    exact = {spelling(name): i for i, name in enumerate(known)}
+    folded = {loosely(text): i for text, i in exact.items()}
+    if len(folded) < len(exact):
+        folded = {}
+
+    def position(name: Any) -> int | None:
+        text = spelling(name)
+        if text not in exact and isinstance(name, int | float | np.bool_) and name in known:  # True is 1
+            return known.index(name)
+        return exact.get(text, folded.get(loosely(text)))
+
+    return [position(name) for name in names]
+
+
+def positions(names: Iterable[Any], known: Names, what: str) -> list[int]:
+    """As `find`, but an unknown name is an error."""
+    names = list(names)
+    found = find(names, known)
+    if None in found:
+        unknown = names[found.index(None)]
+        raise UnfoldError(f"{what}: {unknown!r} is unknown; {checks.suggestion(unknown, known)}")
+    return [i for i in found if i is not None]
+
+
+def ordered(values: Any, known: Names, what: str, *, missing: float | None = None) -> Array:
+    """One number for each known name, from a list in that order or from anything labelled.
+
+    A name that labelled input leaves out takes the value `missing`; without one that is an error.
+    """
+    names, numbers = _split_vector(values, known, what)
+    array = checks.numbers_of(numbers, what, ndim=1)
+    if names is None:
+        if len(array) != len(known):
+            raise UnfoldError(
+                f"{what} has {len(array)} values, but needs {len(known)}: one for each of {listed(known)}"
+            )
+        return array
+    where = positions(names, known, what)
+    if isinstance(values, Counter) and missing == 0:  # a tally may meet one name in several spellings
+        return np.bincount(np.array(where, dtype=int), array, len(known))
+    for i, times in Counter(where).items():
+        if times > 1:
+            raise UnfoldError(f"{what}: {known[i]!r} appears {times} times")
+    if missing is None and len(where) < len(known):
+        raise UnfoldError(f"{what} has no value for {listed(n for i, n in enumerate(known) if i not in where)}")
+    result = np.full(len(known), missing, dtype=float)
+    result[where] = array
+    return result
+
+
+def broadcast(values: Any, known: Names, what: str, *, missing: float | None = None) -> Array:
+    """As `ordered`, but one number may stand for all."""
+    return ordered([values] * len(known) if np.isscalar(values) else values, known, what, missing=missing)
+
+
+def _split_vector(values: Any, known: Names, what: str) -> tuple[Iterable[Any] | None, Any]:
+    if isinstance(values, Mapping):
+        return values.keys(), list(values.values())
+    if hasattr(values, "axes") and hasattr(values, "variances"):
+        variances = values.variances()
+        if variances is None or not np.allclose(variances, values.values()):
+            raise UnfoldError(f"{what} is a weighted histogram; data must be plain counts")
+        return _categories(values.axes[0]), values.values()
+    if hasattr(values, "columns"):
+        names, columns, table = split_matrix(values, what)
+        if table.shape[1] != 1:
+            raise UnfoldError(f"{what} needs one column of numbers, but has {listed(columns or ())}")
+        return names, table[:, 0]
+    if hasattr(values, "index") and hasattr(values, "iloc"):
+        index = _index_labels(values.index)
+        return (values.index if index is None and None not in find(values.index, known) else index), values
+    return None, values
+
+
+def _categories(axis: Any) -> list[Any] | None:
+    return list(axis) if axis.traits.discrete else None
+
+
+def _index_labels(index: Any) -> list[Any] | None:
+    """A pandas index's labels, or None for the numbering that pandas makes up."""
+    return None if type(index).__name__ == "RangeIndex" and list(index) == list(range(len(index))) else list(index)
+
+
+def split_matrix(matrix: Any, what: str) -> tuple[list[Any] | None, list[Any] | None, Array]:
+    """Row names, column names and numbers of an array, a pandas or Polars frame, or a histogram."""
+    rows = columns = None
+    if hasattr(matrix, "axes") and hasattr(matrix, "variances"):
+        rows, columns, matrix = _categories(matrix.axes[0]), _categories(matrix.axes[-1]), matrix.values()
+    elif hasattr(matrix, "columns"):
+        columns = list(matrix.columns)
+        if hasattr(matrix, "iloc"):
+            rows, columns = _index_labels(matrix.index), _index_labels(matrix.columns)
+        if rows is None and columns and all(isinstance(cell, str) for cell in matrix[columns[0]]):
+            rows, columns = list(matrix[columns[0]]), columns[1:]
+            matrix = matrix[columns]
+        matrix = matrix.to_numpy()
+    return rows, columns, checks.numbers_of(matrix, what, ndim=2)
+
+
+def listed(names: Iterable[Any]) -> str:
+    """Names for a sentence: 'p', 'He' and 'Fe'."""
+    shown = [repr(name) for name in names]
+    if len(shown) > 12:
+        shown[10:] = [f"{len(shown) - 10} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

@@ -1,0 +1,1 @@
+"""Judging a classifier: metrics, costs and the choice of a cut."""

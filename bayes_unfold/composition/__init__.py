@@ -1,0 +1,1 @@
+"""The true composition: closed forms, the fit, priors, the posterior and their comparison."""

@@ -1,0 +1,107 @@
+"""Eq. 3 and its first-order covariance, with generalised least squares for a tall response."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._support.numerics import SINGULAR, on_simplex
+from .._support.types import Array
+from ..response.cells import Cells
+
+EMPTY_VARIANCE = 1.841**2
+"""The variance given to a count of 0: the square of its 68% Garwood upper error."""
+
+
+class Solution(NamedTuple):
+    """`fractions = unfolding @ frequencies`. Every entry is NaN where Q has no inverse."""
+
+    fractions: Array
+    unfolding: Array
+    data_covariance: Array
+    test_covariance: Array
+
+
+def solve(cells: Cells, observed: Array) -> Solution:
+    q = cells.matrix
+    frequencies = observed / observed.sum(-1, keepdims=True)
+    unfolding = _inverse(q) if q.shape[-1] == q.shape[-2] else least_squares(cells, observed)
+    fractions = np.matvec(unfolding, frequencies)
+
+    # A test event of class b in outcome a moves the estimate along (unfolding[:, a] − e_b).
+    variance = cell_variances(cells, fractions)
+    cross = unfolding @ variance
+    test = (unfolding * np.einsum("...ab->...a", variance)[..., None, :]) @ unfolding.mT - cross - cross.mT
+    np.einsum("...bb->...b", test)[...] += np.einsum("...ab->...b", variance)
+    return Solution(fractions, unfolding, data_covariance(unfolding, fractions, observed), test)
+
+
+def data_covariance(derivative: Array, fractions: Array, observed: Array) -> Array:
+    """Multinomial covariance of an estimate with the given derivative by the observed frequencies."""
+    variance = np.where(observed > 0, observed, EMPTY_VARIANCE) / observed.sum(-1, keepdims=True) ** 2
+    pull = derivative - fractions[..., None]
+    return (pull * variance[..., None, :]) @ pull.mT
+
+
+def errors(covariance: Array) -> Array:
+    return np.sqrt(np.maximum(np.einsum("...bb->...b", covariance), 0))
+
+
+def cell_variances(cells: Cells, fractions: Array) -> Array:
+    """Variance that each test cell adds to its outcome's predicted frequency."""
+    return size_variances(cells, fractions) * _one_event(cells, fractions) ** 2
+
+
+def size_variances(cells: Cells, fractions: Array) -> Array:
+    """Variance of each test cell's effective number of events.
+
+    Each outcome with empty cells is allowed one unseen leak, from the class where it would matter most. A cell
+    that holds less than one effective event is empty in part.
+    """
+    if (cells.size >= 1).all():
+        return cells.size
+    emptiness = np.maximum(1 - cells.size, 0)
+    effect = emptiness * _one_event(cells, fractions) ** 2
+    worst = np.arange(effect.shape[-1]) == effect.argmax(-1)[..., None]
+    return cells.size + EMPTY_VARIANCE * emptiness * worst
+
+
+def _one_event(cells: Cells, fractions: Array) -> Array:
+    """What one event in each test cell adds to its outcome's predicted frequency."""
+    return cells.weight * (fractions / cells.totals)[..., None, :]
+
+
+def _inverse(matrix: Array) -> Array:
+    regular = (np.abs(np.linalg.slogdet(matrix).sign) == 1)[..., None, None]
+    inverse = np.linalg.inv(np.where(regular, matrix, np.eye(matrix.shape[-1])))
+    regular &= np.einsum("...ab,...ab->...", inverse, inverse)[..., None, None] < SINGULAR**-2
+    return np.where(regular, inverse, np.nan)
+
+
+def least_squares(cells: Cells, observed: Array, *, partial: bool = False) -> Array:
+    """The least-variance left inverse of Q whose fractions sum to 1.
+
+    Weights come from predicted, not observed, frequencies, which keeps low counts from biasing the result.
+    With `partial`, a singular Q gives the pseudo-inverse, which is right for the classes that it can separate.
+    """
+    q = cells.matrix
+    events = observed.sum(-1, keepdims=True)
+    classes = q.shape[-1]
+    rank = (np.linalg.svdvals(q) > SINGULAR).sum(-1)
+    kept = np.arange(classes) < rank[..., None]
+    fractions = np.full(classes, 1 / classes)
+    for _ in range(4):
+        variance = np.maximum(np.matvec(q, fractions), 1 / events) / events + cell_variances(cells, fractions).sum(-1)
+        root = variance[..., None] ** -0.5
+        left, singular, right = np.linalg.svd(q * root, full_matrices=False)
+        factor = right.mT / np.where(kept, singular, np.inf)[..., None, :]
+        unfolding = factor @ (left * root).mT
+        direction = np.matvec(factor, factor.sum(-2))
+        unfolding += (direction / direction.sum(-1, keepdims=True))[..., None] * (1 - unfolding.sum(-2, keepdims=True))
+        fractions = on_simplex(np.matvec(unfolding, observed / events))
+    return unfolding if partial else np.where(kept.all(-1)[..., None, None], unfolding, np.nan)
+
+
+def inseparable(q: Array) -> Array:
+    """Which classes can trade events with others and leave every prediction unchanged."""
+    _, singular, right = np.linalg.svd(q, full_matrices=False)
+    return (right[singular <= 2 * SINGULAR] ** 2).sum(0) > 1e-12

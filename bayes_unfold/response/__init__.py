@@ -1,0 +1,1 @@
+"""The test set: labelled counts, their uncertainty, and score bins."""

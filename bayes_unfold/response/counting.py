@@ -1,0 +1,112 @@
+"""Turning per-event labels into counts."""
+
+from typing import Any
+
+import numpy as np
+
+from .._support import checks, labels
+from .._support.errors import UnfoldError
+from .._support.types import Array, Names
+
+_BLOCK = 1 << 16  # events counted at a time, so that temporaries stay in cache
+
+
+def encode(values: Any, what: str) -> tuple[Array, list[Any]]:
+    """An integer for each event, and the label that each integer stands for. Some labels may go unused."""
+    try:
+        return _encode(values, what)
+    except UnfoldError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise UnfoldError(f"{what} must hold one label, such as text or a number, for each event ({error})") from None
+
+
+def _encode(values: Any, what: str) -> tuple[Array, list[Any]]:
+    if isinstance(values, list | tuple) and values and isinstance(values[0], str):
+        values = np.array(values, dtype=object)
+    elif type(values).__module__.startswith("polars"):
+        values = values.to_pandas()
+    elif not hasattr(values, "iloc"):
+        values = np.asarray(values)
+    if values.ndim != 1 or len(values) == 0:
+        raise UnfoldError(f"{what} must be a list with one label for each event, but has shape {values.shape}")
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iu":
+        array = np.asarray(values)
+        low, high = int(array.min()), int(array.max())
+        if high - low < checks.MAX_CLASSES:
+            return (array.astype(np.intp) - low if low else array), list(range(low, high + 1))
+    if values.dtype.kind in "US" and isinstance(values, np.ndarray):
+        return _encode_fixed_width(values)
+    import pandas as pd
+
+    codes, found = pd.factorize(values)
+    if codes.min() < 0:
+        raise UnfoldError(f"{what}: the label of event {codes.argmin()} is missing")
+    return codes, found.tolist()
+
+
+def _encode_fixed_width(values: Array) -> tuple[Array, list[Any]]:
+    """Look strings up among those seen in a sample, which spares sorting or hashing them all."""
+    found = np.unique(values[:: max(1, len(values) // 10_000)])
+    codes = np.searchsorted(found, values).clip(max=len(found) - 1)
+    unseen = found[codes] != values
+    if unseen.any():
+        more, codes[unseen] = np.unique(values[unseen], return_inverse=True)
+        codes[unseen] += len(found)
+        found = np.append(found, more)
+    return codes, found.astype(str).tolist()
+
+
+def event_weights(weights: Any, events: int) -> Array | None:
+    if weights is None:
+        return None
+    array = checks.numbers_of(weights, "weights", ndim=1)
+    if len(array) != events:
+        raise UnfoldError(f"weights has {len(array):,} values for {events:,} events")
+    if not np.isfinite(array).all():
+        raise UnfoldError(f"weights: the weight of event {np.isfinite(array).argmin()} is not a finite number")
+    return array
+
+
+def tabulate(rows: Array, columns: Array, shape: tuple[int, int], weights: Array | None = None) -> Array:
+    """Sum `weights`, or count events, in each (row, column)."""
+    if len(rows) != len(columns):
+        raise UnfoldError(f"there are {len(columns):,} true labels but {len(rows):,} predictions")
+    checks.size(*shape)
+    cells = shape[0] * shape[1]
+    sums, block = np.zeros(cells), max(_BLOCK, 4 * cells)
+    for start in range(0, len(rows), block):
+        part = slice(start, start + block)
+        index = rows[part].astype(np.intp) * shape[1] + columns[part].astype(np.intp, copy=False)
+        sums += np.bincount(index, None if weights is None else weights[part], cells)
+    return sums.reshape(shape)
+
+
+def weighted_table(rows: Array, columns: Array, shape: tuple[int, int], weights: Any) -> tuple[Array, Array]:
+    """Summed weights and summed squared weights of each cell."""
+    weights = event_weights(weights, len(columns))
+    sums = tabulate(rows, columns, shape, weights)
+    if weights is None:
+        return sums, sums
+    largest = np.abs(weights).max()
+    if largest and not 1e-100 < largest < 1e100:  # squares would leave the range of floats, and only ratios matter
+        return weighted_table(rows, columns, shape, weights / largest)
+    return sums, tabulate(rows, columns, shape, weights**2)
+
+
+def regroup(table: Array, found: list[Any], known: Names, what: str) -> Array:
+    """Add the rows of `table`, labelled `found`, into one row for each known name."""
+    used = np.flatnonzero(table.reshape(len(table), -1).any(1))
+    result = np.zeros((len(known), *table.shape[1:]))
+    np.add.at(result, labels.positions([found[i] for i in used], known, what), table[used])
+    return result
+
+
+def positions(values: Any, known: Names, what: str) -> Array:
+    """Each event's label as a position in `known`."""
+    codes, found = encode(values, what)
+    codes = codes.astype(np.intp, copy=False)
+    used = np.flatnonzero(np.bincount(codes))
+    lookup = np.zeros(len(found), dtype=np.intp)
+    lookup[used] = labels.positions([found[i] for i in used], known, what)
+    return lookup[codes]

@@ -1,0 +1,161 @@
+import csv
+import hashlib
+import json
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+import bayes_unfold as bu
+from bayes_unfold.analysis.report import page
+
+NAMES = ["<b>", "=1+1", "$x_1", "γ"]
+ANALYSIS = """
+format = 1
+title = "<script>document.title = 'run'</script>"
+seed = 5
+validation.toys = 10
+data.file = "counts.csv"
+
+[[response]]
+name = "<img src=x>"
+file = "matrix.csv"
+"""
+
+
+@pytest.fixture(scope="module")
+def analysis(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("analysis")
+    rows = [",".join([name, *("700" if other == name else "100" for other in NAMES)]) for name in NAMES]
+    (folder / "matrix.csv").write_text("\n".join([",".join(["true\\predicted", *NAMES]), *rows]))
+    (folder / "counts.csv").write_text("".join(f"{name},2500\n" for name in NAMES))
+    (folder / "analysis.toml").write_text(ANALYSIS)
+    return folder / "analysis.toml"
+
+
+@pytest.fixture(scope="module")
+def output(analysis):
+    bu.run_analysis(analysis, analysis.parent / "out")
+    return analysis.parent / "out"
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_the_report_in_a_browser(output):
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        tab, requests = playwright.chromium.launch(executable_path=chromium).new_page(), []
+        tab.on("request", lambda request: requests.append(request.url))
+        tab.goto((output / "report.html").as_uri())
+        sections = ["Results", "Comparison", "Response", "Diagnostics", "Validation", "Provenance"]
+        assert tab.locator("h2").all_inner_texts() == sections
+        assert tab.title() == tab.inner_text("h1") == "<script>document.title = 'run'</script>"
+        assert tab.locator("table").first.locator("td:nth-child(2)").all_inner_texts() == NAMES
+        assert tab.locator("script, b, img[src=x]").count() == 0
+        assert tab.evaluate("[...document.images].map(image => image.naturalWidth > 100)") == [True] * 3
+        assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        assert [url for url in requests if not url.startswith("data:")] == [(output / "report.html").as_uri()]
+
+
+def test_names_stay_text_in_tables(output):
+    with open(output / "tables" / "composition.csv", encoding="utf-8") as file:
+        assert [row["quantity"] for row in csv.DictReader(file)] == ["<b>", "'=1+1", "$x_1", "γ"]
+    latex = (output / "tables" / "composition.tex").read_text()
+    assert all(text in latex for text in (r"\textless{}b\textgreater{}", r"\$x\_1", r"\ensuremath{\gamma}"))
+
+
+def test_outputs_record_their_origin(output):
+    found = json.loads((output / "results.json").read_text())
+    digest = hashlib.sha256((output.parent / "matrix.csv").read_bytes()).hexdigest()
+    assert (found["format"], found["provenance"]["seed"], found["provenance"]["version"]) == (1, 5, bu.__version__)
+    for name in ("results.json", "report.html", "figures/composition.png", "tables/composition.tex"):
+        assert digest.encode() in (output / name).read_bytes()
+    assert (output / "figures" / "composition.pdf").read_bytes().startswith(b"%PDF")
+    assert bu.load_posterior(output / "draws" / "bin1_model1.nc").mean[0] == found["composition"][0]["mean"]
+
+
+def test_a_failed_run_leaves_the_last_one_whole(analysis, output, monkeypatch):
+    def full_disk(*arguments):
+        raise OSError(28, "No space left on device")
+
+    before = contents(analysis.parent)
+    monkeypatch.setattr(page, "render", full_disk)
+    with pytest.raises(bu.UnfoldError, match="No space"):
+        bu.run_analysis(analysis, output)
+    assert contents(analysis.parent) == before
+
+
+def test_users_files_are_never_replaced(analysis, write, tmp_path):
+    with pytest.raises(bu.UnfoldError, match="would replace the input"):
+        bu.run_analysis(analysis, analysis.parent)
+    notes = write("mine", "notes.txt")
+    with pytest.raises(bu.UnfoldError, match=r"notes\.txt, which no analysis wrote"):
+        bu.run_analysis(analysis, tmp_path)
+    assert notes.read_text() == "mine"
+
+
+@pytest.fixture
+def earlier(output, tmp_path):
+    """A copy of a finished run's folder, free to change."""
+    return shutil.copytree(output, tmp_path / "out")
+
+
+def assert_refused_before_any_work(analysis, folder, message, monkeypatch):
+    monkeypatch.setattr("bayes_unfold.analysis.run._compute", lambda *arguments: pytest.fail("the work began"))
+    before = contents(folder.parent)
+    with pytest.raises(bu.UnfoldError, match=message):
+        bu.run_analysis(analysis, folder)
+    assert contents(folder.parent) == before
+
+
+@pytest.mark.parametrize("name", ["report.html", "results.json", "tables/composition.tex", "draws/bin1_model1.nc"])
+def test_a_rerun_does_not_discard_an_edit(name, analysis, earlier, monkeypatch):
+    with open(earlier / name, "ab") as file:
+        file.write(b"\n")
+    assert_refused_before_any_work(analysis, earlier, f"{name}, which was changed", monkeypatch)
+
+
+def test_a_link_in_the_place_of_our_file_is_the_users(analysis, output, earlier, monkeypatch):
+    (earlier / "report.html").unlink()
+    (earlier / "report.html").symlink_to(output / "report.html")
+    assert_refused_before_any_work(analysis, earlier, "report.html, which no analysis wrote", monkeypatch)
+
+
+@pytest.mark.parametrize("text", ['{"format": 1, "files": ["results.json", "fit.txt"]}', '{"files": [1]}', "[]", "{"])
+def test_another_programs_results_are_left_alone(text, analysis, tmp_path, monkeypatch):
+    (folder := tmp_path / "out").mkdir()
+    (folder / "results.json").write_text(text)
+    (folder / "fit.txt").write_text("theirs")
+    assert_refused_before_any_work(analysis, folder, "which no analysis wrote", monkeypatch)
+
+
+def test_an_impossible_folder_is_refused_before_any_work(analysis, tmp_path, monkeypatch):
+    assert_refused_before_any_work(analysis, tmp_path / "absent" / ("x" * 300), "too long", monkeypatch)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_rerun_replaces_its_own_files_and_keeps_their_permissions(analysis, earlier, tmp_path):
+    modes = {".": 0o750, "tables": 0o700, "report.html": 0o600, "results.json": 0o664}
+    for name, mode in modes.items():
+        (earlier / name).chmod(mode)
+    (earlier / "tables" / "composition.csv").unlink()
+    (tmp_path / "link").symlink_to(earlier)
+    bu.run_analysis(analysis, tmp_path / "link")
+    assert {name: (earlier / name).stat().st_mode & 0o777 for name in modes} == modes
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["link", "out"]
+    written = sorted(path.relative_to(earlier).as_posix() for path in contents(earlier))
+    assert "tables/composition.csv" in written
+    assert json.loads((earlier / "results.json").read_text())["files"] == written
+
+
+def test_a_run_without_checksums_is_kept_beside_the_new_one(analysis, earlier, tmp_path, caplog):
+    (earlier / "checksums.json").unlink()
+    (earlier / "report.html").write_text("mine")
+    (tmp_path / "out-old1").mkdir()
+    bu.run_analysis(analysis, earlier)
+    assert (tmp_path / "out-old2" / "report.html").read_text() == "mine"
+    assert (earlier / "checksums.json").exists()
+    assert "out-old2" in caplog.text
