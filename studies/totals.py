@@ -12,9 +12,9 @@ from joblib import Parallel, delayed
 from scipy import interpolate, special, stats
 
 import bayes_unfold as bu
-from bayes_unfold.limits.bayesian import Settings
+from bayes_unfold.limits.bayesian import BayesSettings
 from bayes_unfold.limits.methods import set_limit
-from bayes_unfold.limits.question import Question
+from bayes_unfold.limits.search_data import SearchData
 from benchmarks.harness import show
 
 from .limits import BACKGROUNDS, SIGNALS, TAUS
@@ -28,12 +28,12 @@ NEGLIGIBLE = 1e-6
 def question_of(efficiency, tested, passing, observed):
     leak = passing / tested
     rates = [[efficiency, 1 - efficiency], [leak, 1 - leak]]
-    return Question.of(bu.Response.from_probabilities(rates, "true", [np.inf, tested]), observed, 0)
+    return SearchData.of(bu.Response.from_probabilities(rates, "true", [np.inf, tested]), observed, 0)
 
 
-def count_limit(question, observed):
-    toy = replace(question, observed=np.array(observed, float))
-    return set_limit(toy, replace(Settings.of(toy), count_only=True), LEVEL, "bayes").count
+def count_limit(data, observed):
+    toy = replace(data, observed=np.array(observed, float))
+    return set_limit(toy, replace(BayesSettings.of(toy), count_only=True), LEVEL, "bayes").count
 
 
 def spaced(most, step):
@@ -44,13 +44,13 @@ def spaced(most, step):
     return np.array(nodes)
 
 
-def chance_of_missing(question, signals, means):
+def chance_of_missing(data, signals, means):
     """For each case and signal, given this test set. `means` are the data's, shaped (outcome, case, signal)."""
-    order = slice(None, None, -1 if question.candidate_outcome else 1)  # a test set can point the wrong way
+    order = slice(None, None, -1 if data.candidate_outcome else 1)  # a test set can point the wrong way
     by_candidates, by_others = means[order]
     candidates = spaced(stats.poisson.isf(NEGLIGIBLE, by_candidates.max()), lambda n: n / 4)
     others = spaced(stats.poisson.isf(NEGLIGIBLE, by_others.max()), lambda n: n / 2)
-    limits = np.array([[count_limit(question, (n, m)[order]) for n in candidates] for m in others])
+    limits = np.array([[count_limit(data, (n, m)[order]) for n in candidates] for m in others])
     every = np.arange(others[-1] + 1)
     # The limit jumps at the first candidate, so none stands apart. For the rest, find the count at which it covers.
     without_candidates = interpolate.pchip_interpolate(others, limits[:, 0], every)

@@ -107,7 +107,7 @@ class AnalysisResult(Result):
             ]
             if usable:
                 limit, expected, _, found = max(usable, key=lambda entry: entry[0].count)
-                events, sigma = int(limit.question.events), min(entry[2].z for entry in usable)
+                events, sigma = int(limit.data.events), min(entry[2].z for entry in usable)
                 rows.append([found.bin, found.model, events, limit.count, limit.fraction, expected.median, sigma])
         return rows
 

@@ -14,7 +14,7 @@ from ..composition.selection import Selection
 from ..io.matrices import pair
 from ..limits.excess import Significance, significance
 from ..limits.expected import ExpectedLimit, expected_limit
-from ..limits.question import Question
+from ..limits.search_data import SearchData
 from ..limits.upper import UpperLimit, upper_limit
 from ..response.response import Response
 from . import schema
@@ -105,7 +105,7 @@ def _unfold(
 ) -> None:
     settings, limit = analysis.posterior, analysis.limit
     if limit:  # the composition must not claim a signal that the background's systematic error explains
-        response = Question.of(response, observed, limit.signal, limit.background_uncertainty).response
+        response = SearchData.of(response, observed, limit.signal, limit.background_uncertainty).response
     found.comparison = compare(
         response, observed, settings.engine, settings.prior, settings.response_prior, seed, level=analysis.level
     )

@@ -7,7 +7,7 @@ from .._support.numerics import on_simplex
 from .._support.types import Array
 from ..composition import linear, priors
 from ..response.counting_experiment import Rate
-from .question import Question
+from .search_data import SearchData
 
 _DEEPEST_DEFICIT = special.ndtr(-3)
 """A sampled limit takes a count as no lower than this quantile of the background's."""
@@ -36,42 +36,42 @@ def candidate_quantiles(leak: Rate, events: float, probabilities: Array) -> list
     return high.tolist()
 
 
-def _mix(question: Question) -> Array:
+def _mix(data: SearchData) -> Array:
     """Each class's share of the background, by least squares: unlike the likelihood fit, it never bends Q."""
-    unfolding = linear.least_squares(question.response.cells, question.observed, partial=True)
-    shares = np.maximum(unfolding @ question.observed, 1e-12)
-    shares[question.signal] = 0
+    unfolding = linear.least_squares(data.response.cells, data.observed, partial=True)
+    shares = np.maximum(unfolding @ data.observed, 1e-12)
+    shares[data.signal] = 0
     return shares / shares.sum()
 
 
-def draw_data(question: Question, seed: int, toys: int) -> Array:
+def draw_data(data: SearchData, seed: int, toys: int) -> Array:
     """Signal-free data (toy, outcome), with as many events as were observed and the same mix of backgrounds."""
-    cells, rng = question.response.cells, np.random.default_rng([seed, 4])
-    shape = cells.shapes(priors.composition_pseudo_counts(len(question.observed)), question.events)
+    cells, rng = data.response.cells, np.random.default_rng([seed, 4])
+    shape = cells.shapes(priors.composition_pseudo_counts(len(data.observed)), data.events)
     q = cells.weight * rng.gamma(shape, size=(toys, *shape.shape))
-    folded = (q / q.sum(1, keepdims=True)) @ _mix(question)
-    return rng.multinomial(int(question.events), on_simplex(folded)).astype(float)
+    folded = (q / q.sum(1, keepdims=True)) @ _mix(data)
+    return rng.multinomial(int(data.events), on_simplex(folded)).astype(float)
 
 
-def without_deep_deficits(question: Question) -> Array:
+def without_deep_deficits(data: SearchData) -> Array:
     """The data, with each outcome that favours the signal raised to three sigma below the background at least.
 
     A deeper deficit contradicts the response. The posterior would explain it as a signal that looks like the data,
     and allow all of the data to be signal. The events added are taken from the outcomes that have too many.
     """
-    cells, observed = question.response.cells, question.observed
-    if cells.exact[question.signal]:
+    cells, observed = data.response.cells, data.observed
+    if cells.exact[data.signal]:
         return observed
-    mix = _mix(question)
+    mix = _mix(data)
     rates = cells.matrix @ mix
     variances = (cells.size * (cells.weight * mix / cells.totals) ** 2).sum(1)
     missing = np.zeros(len(observed))
-    for a in np.flatnonzero(question.favours_signal & (observed < question.events * rates)):
+    for a in np.flatnonzero(data.favours_signal & (observed < data.events * rates)):
         tested = rates[a] / variances[a] if variances[a] else np.inf
         leak = Rate(rates[a] * tested, tested, rates[a])
-        (floor,) = candidate_quantiles(leak, question.events, np.array([_DEEPEST_DEFICIT]))
-        missing[a] = max(min(floor, question.events * rates[a]) - observed[a], 0)
+        (floor,) = candidate_quantiles(leak, data.events, np.array([_DEEPEST_DEFICIT]))
+        missing[a] = max(min(floor, data.events * rates[a]) - observed[a], 0)
     if not missing.any():
         return observed
-    surplus = np.maximum(observed - question.events * rates, 0)
+    surplus = np.maximum(observed - data.events * rates, 0)
     return observed + missing - missing.sum() * surplus / surplus.sum()

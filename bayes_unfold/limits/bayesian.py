@@ -15,7 +15,7 @@ from ..samplers.driver import ENGINES, sample
 from ..samplers.target import Target
 from . import background, one_cut
 from .curve import Curve
-from .question import Question
+from .search_data import SearchData
 
 PRECISION = 0.0012
 """Default relative Monte Carlo error of a sampled limit: 0.5% between two seeds is then three sigma."""
@@ -25,7 +25,7 @@ _CAP_RISK = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
-class Settings:
+class BayesSettings:
     """How a Bayesian limit is set. With `prior_is_given`, it is the plain credible limit under that prior."""
 
     prior: Array
@@ -42,17 +42,17 @@ class Settings:
     @classmethod
     def of(
         cls,
-        question: Question,
+        data: SearchData,
         prior: Any = None,
         response_prior: Any = None,
         engine: str = "auto",
         seed: Seed = None,
         precision: float = PRECISION,
     ) -> Self:
-        response = question.response
+        response = data.response
         alpha = priors.checked_prior(1 if prior is None else prior, response)
         if response_prior is None:
-            pseudo_counts = priors.limit_pseudo_counts(response.matrix, question.signal)
+            pseudo_counts = priors.limit_pseudo_counts(response.matrix, data.signal)
             on_response = "no pseudo-events in outcomes that favour the signal, one per class in the rest"
         else:
             pseudo_counts = priors.checked_pseudo_counts(response_prior, response)
@@ -83,40 +83,40 @@ def count_cap(events: float, level: float) -> float:
     return float(special.gammainccinv(events + 1, _CAP_RISK * (1 - level)))
 
 
-def signal_posterior(question: Question, settings: Settings, level: float) -> SignalPosterior:
+def signal_posterior(data: SearchData, settings: BayesSettings, level: float) -> SignalPosterior:
     """The posteriors, accurate at `level`.
 
     The expected count is the fraction times the expected total, which is an independent Gamma variate.
     """
-    if not question.events:
-        return SignalPosterior(Curve.of_gamma(settings.prior[question.signal]), None, 0.0)
-    if question.one_cut and settings.engine == "auto":
-        return _by_quadrature(question, settings, level)
-    return _by_sampling(question, settings, level)
+    if not data.events:
+        return SignalPosterior(Curve.of_gamma(settings.prior[data.signal]), None, 0.0)
+    if data.one_cut and settings.engine == "auto":
+        return _by_quadrature(data, settings, level)
+    return _by_sampling(data, settings, level)
 
 
-def _by_quadrature(question: Question, settings: Settings, level: float) -> SignalPosterior:
-    cut, tail = question.experiment(), min(level, 1 - level)
-    signal, passing = question.signal, question.candidate_outcome or 0
+def _by_quadrature(data: SearchData, settings: BayesSettings, level: float) -> SignalPosterior:
+    cut, tail = data.experiment(), min(level, 1 - level)
+    signal, passing = data.signal, data.candidate_outcome or 0
     added = settings.pseudo_counts[[passing, 1 - passing]]
     pseudo = one_cut.PseudoCounts(efficiency=tuple(added[:, signal]), leak=tuple(added[:, 1 - signal]))
     fraction = None
     if settings.prior_is_given or not settings.count_only:
         fraction = one_cut.fraction_posterior(cut, tail, pseudo, (settings.prior[signal], settings.prior[1 - signal]))
     if fraction and settings.prior_is_given:
-        return SignalPosterior(fraction.times_gamma(question.events + settings.prior.sum()), fraction, 0.0)
+        return SignalPosterior(fraction.times_gamma(data.events + settings.prior.sum()), fraction, 0.0)
     count = one_cut.cautious_count_posterior(cut, tail, pseudo)
     if cut.candidates == cut.events:  # nothing shows that there is any background
-        count = _raised_to_all_events(count, question.events, level)
-    return SignalPosterior(Curve(np.minimum(count.x, count_cap(question.events, level)), count.cdf), fraction, 0.0)
+        count = _raised_to_all_events(count, data.events, level)
+    return SignalPosterior(Curve(np.minimum(count.x, count_cap(data.events, level)), count.cdf), fraction, 0.0)
 
 
-def _by_sampling(question: Question, settings: Settings, level: float) -> SignalPosterior:
+def _by_sampling(data: SearchData, settings: BayesSettings, level: float) -> SignalPosterior:
     def shortfall(draws: Array) -> float:
-        return (_quantile_error(draws[..., question.signal], level) / settings.precision) ** 2
+        return (_quantile_error(draws[..., data.signal], level) / settings.precision) ** 2
 
-    observed = background.without_deep_deficits(question)
-    target = Target.of(question.response.cells, observed, settings.prior, settings.pseudo_counts)
+    observed = background.without_deep_deficits(data)
+    target = Target.of(data.response.cells, observed, settings.prior, settings.pseudo_counts)
     min_ess = max(10 / (1 - level), min(0.05 / settings.precision**2, 10_000), 400)
     draws, _ = sample(
         target,
@@ -127,11 +127,11 @@ def _by_sampling(question: Question, settings: Settings, level: float) -> Signal
         threads=settings.threads,
         shortfall=shortfall,
     )
-    signal_draws = draws.fractions[..., question.signal]
+    signal_draws = draws.fractions[..., data.signal]
     fraction = Curve.of_draws(signal_draws)
-    count = fraction.times_gamma(question.events + settings.prior.sum())
-    if not settings.prior_is_given and question.observed[question.favours_signal].any():
-        count = _raised_to_all_events(count, question.events, level, _nearness_to_all_signal(fraction))
+    count = fraction.times_gamma(data.events + settings.prior.sum())
+    if not settings.prior_is_given and data.observed[data.favours_signal].any():
+        count = _raised_to_all_events(count, data.events, level, _nearness_to_all_signal(fraction))
     return SignalPosterior(count, fraction, _quantile_error(signal_draws, level))
 
 

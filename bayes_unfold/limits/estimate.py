@@ -10,7 +10,7 @@ from .._support.display import Result, Table, figure, with_error
 from .._support.errors import MethodError, UnfoldError
 from ..response.response import Response
 from . import rare
-from .question import Question
+from .search_data import SearchData
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,15 +50,15 @@ def rare_estimate(
     """Eq. 6 from the total number of events or, if it is given, from the true number of background events."""
     if true_background is not None:
         checks.number(true_background, "true_background")
-    return estimate_of(Question.of(response, observed, signal), true_background)
+    return estimate_of(SearchData.of(response, observed, signal), true_background)
 
 
-def estimate_of(question: Question, true_background: float | None = None) -> RareEstimate:
-    cut = question.cut_for("Eq. 6")
-    if not question.events:
+def estimate_of(data: SearchData, true_background: float | None = None) -> RareEstimate:
+    cut = data.cut_for("Eq. 6")
+    if not data.events:
         raise MethodError("Eq. 6 has no error without events; set an upper limit")
     count, eq7, budget = rare.estimate(cut, true_background)
-    warnings = list(question.warnings)
+    warnings = list(data.warnings)
     if min(cut.candidates, cut.leak.passing) < 5:
         warnings.append(
             "Eq. 6 and its errors rest on fewer than five candidates or passing test background events. They are "
@@ -66,7 +66,7 @@ def estimate_of(question: Question, true_background: float | None = None) -> Rar
         )
     background = cut.events if true_background is None else true_background
     return RareEstimate(
-        signal=question.name,
+        signal=data.name,
         candidates=float(cut.candidates),
         expected_background=float(cut.leak.value * background),
         false_positive_rate=float(cut.leak.value),

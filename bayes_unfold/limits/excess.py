@@ -12,7 +12,7 @@ from ..composition import presence
 from ..response.counting_experiment import Experiment
 from ..response.response import Response
 from .frequentist import likelihood_ratio_z
-from .question import Question
+from .search_data import SearchData
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,14 +32,14 @@ class Significance(Result):
         return cls("exact conditional test", p_value, _sigmas(p_value), likelihood_ratio_z(cut), reliable, warnings)
 
     @classmethod
-    def of(cls, question: Question) -> Self:
-        if question.one_cut:
-            cut = question.experiment()
-            return cls.of_cut(cut, presence.exact_test(cut), question.warnings)
+    def of(cls, data: SearchData) -> Self:
+        if data.one_cut:
+            cut = data.experiment()
+            return cls.of_cut(cut, presence.exact_test(cut), data.warnings)
         p_value = 1.0
-        if question.events:
-            p_value = float(presence.p_values(question.response.cells, question.observed)[question.signal])
-        return cls("conditional test, by saddlepoint", p_value, _sigmas(p_value), None, False, question.warnings)
+        if data.events:
+            p_value = float(presence.p_values(data.response.cells, data.observed)[data.signal])
+        return cls("conditional test, by saddlepoint", p_value, _sigmas(p_value), None, False, data.warnings)
 
     def tables(self) -> list[Table]:
         rows = [[self.test, f"{self.z:.2f}" if self.z < 37 else "> 37", f"{self.p_value:.3g}"]]
@@ -58,4 +58,4 @@ def significance(
     response: Response, observed: Any, signal: Hashable, *, background_uncertainty: float = 0.0
 ) -> Significance:
     """Test the hypothesis of no signal, in a way that stays valid when no test background passes."""
-    return Significance.of(Question.of(response, observed, signal, background_uncertainty))
+    return Significance.of(SearchData.of(response, observed, signal, background_uncertainty))

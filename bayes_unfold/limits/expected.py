@@ -14,9 +14,9 @@ from .._support.intervals import Interval
 from .._support.types import Array, Seed
 from ..response.response import Response
 from . import background
-from .bayesian import Settings
+from .bayesian import BayesSettings
 from .methods import METHODS, checked_level, set_limit
-from .question import Question
+from .search_data import SearchData
 
 BANDS = special.ndtr(np.arange(-2, 3))
 TOYS = 200
@@ -67,31 +67,31 @@ def expected_limit(
     if np.isscalar(observed) and len(response.classes) == 2:
         rates = response.matrix[:, 1 - response.index(signal, "signal")]
         observed = (np.arange(len(rates)) == rates.argmax()) * checks.whole(observed, "observed")
-    question = Question.of(response, observed, signal, background_uncertainty, efficiency_uncertainty)
+    data = SearchData.of(response, observed, signal, background_uncertainty, efficiency_uncertainty)
     method = checks.choice(method, "method", METHODS)
-    return expected_of(question, Settings.of(question, seed=seed), checked_level(level), method)
+    return expected_of(data, BayesSettings.of(data, seed=seed), checked_level(level), method)
 
 
-def expected_of(question: Question, settings: Settings, level: float, method: str) -> ExpectedLimit:
+def expected_of(data: SearchData, settings: BayesSettings, level: float, method: str) -> ExpectedLimit:
     rough = replace(settings, precision=_TOY_PRECISION, engine="auto", threads=False, count_only=True)
 
     def limit(task: tuple[int, Array]) -> float:
         number, observed = task
-        toy = replace(question, observed=observed)
+        toy = replace(data, observed=observed)
         return set_limit(toy, replace(rough, seed=settings.seed + number), level, method).count
 
     toys = 0
-    if not question.events:
-        counts = np.full(len(BANDS), limit((0, question.observed)))
-    elif question.one_cut:
+    if not data.events:
+        counts = np.full(len(BANDS), limit((0, data.observed)))
+    elif data.one_cut:
         # The limit rises with the candidates, so its quantiles are the limits at theirs.
-        passes = np.arange(2) == question.candidate_outcome
-        quantiles = background.candidate_quantiles(question.experiment().leak, question.events, BANDS)
-        found = {n: limit((0, np.where(passes, n, question.events - n))) for n in set(quantiles)}
+        passes = np.arange(2) == data.candidate_outcome
+        quantiles = background.candidate_quantiles(data.experiment().leak, data.events, BANDS)
+        found = {n: limit((0, np.where(passes, n, data.events - n))) for n in set(quantiles)}
         counts = np.sort([found[n] for n in quantiles])
     else:
         toys = TOYS
-        tasks = list(enumerate(background.draw_data(question, settings.seed, toys)))
+        tasks = list(enumerate(background.draw_data(data, settings.seed, toys)))
         counts = np.quantile(parallel.gather(limit, tasks, "Expected limit", "toys"), BANDS)
     low95, low68, median, high68, high95 = counts.tolist()
     return ExpectedLimit(method, level, median, Interval(low68, high68), Interval(low95, high95), toys)

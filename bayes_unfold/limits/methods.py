@@ -11,8 +11,8 @@ import numpy as np
 from .._support.errors import UnfoldError
 from ..response.counting_experiment import Experiment
 from . import frequentist
-from .bayesian import Settings, SignalPosterior, count_cap, signal_posterior
-from .question import Question
+from .bayesian import BayesSettings, SignalPosterior, count_cap, signal_posterior
+from .search_data import SearchData
 
 HIGHEST_LEVEL = 0.9999
 
@@ -65,49 +65,49 @@ def checked_level(level: float) -> float:
     return level
 
 
-def set_limit(question: Question, settings: Settings, level: float, method: str) -> Limit:
-    """The upper limit on the signal, with every systematic uncertainty of the question.
+def set_limit(data: SearchData, settings: BayesSettings, level: float, method: str) -> Limit:
+    """The upper limit on the signal, with every systematic uncertainty of the data.
 
     A more uncertain background can tighten a limit, by letting the leak fall or by reordering a belt. So for one cut,
     the limit is the largest over a fixed ladder of uncertainties up to the one given, interpolated between rungs.
     """
-    rungs = _ladder(question) if question.one_cut and settings.engine == "auto" else []
+    rungs = _ladder(data) if data.one_cut and settings.engine == "auto" else []
     if not rungs:
-        return _plain_limit(question, settings, level, method)
-    limits = [_plain_limit(replace(question, background_uncertainty=rung), settings, level, method) for rung in rungs]
+        return _plain_limit(data, settings, level, method)
+    limits = [_plain_limit(replace(data, background_uncertainty=rung), settings, level, method) for rung in rungs]
     largest = np.maximum.accumulate([(limit.count, limit.fraction) for limit in limits])
-    count, fraction = (float(np.interp(question.background_uncertainty, rungs, values)) for values in largest.T)
-    return Limit(count, fraction, limits[-1].posterior if rungs[-1] == question.background_uncertainty else None)
+    count, fraction = (float(np.interp(data.background_uncertainty, rungs, values)) for values in largest.T)
+    return Limit(count, fraction, limits[-1].posterior if rungs[-1] == data.background_uncertainty else None)
 
 
-def _ladder(question: Question) -> list[float]:
-    """Background uncertainties from 0 to the first rung at or above the question's; none if it has no effect."""
-    if not (question.background_uncertainty and question.events):
+def _ladder(data: SearchData) -> list[float]:
+    """Background uncertainties from 0 to the first rung at or above the data's; none if it has no effect."""
+    if not (data.background_uncertainty and data.events):
         return []
-    _, events, leak, _ = question.experiment()
+    _, events, leak, _ = data.experiment()
     if not leak.value:
         return []
-    measured = replace(question, background_uncertainty=0.0).experiment().leak
+    measured = replace(data, background_uncertainty=0.0).experiment().leak
     statistical_error = math.sqrt((1 - measured.value) * (1 / (events * measured.value) + 1 / measured.passing))
     most = min(1.0, (1 - 1e-9) / measured.value - 1)  # any more would let more than all of the background pass
     rungs = [0.0, *_RUNGS[(_LEAST_FELT * statistical_error < _RUNGS) & (most > _RUNGS)].tolist(), most]
-    return rungs[: bisect.bisect_left(rungs, question.background_uncertainty) + 1]
+    return rungs[: bisect.bisect_left(rungs, data.background_uncertainty) + 1]
 
 
-def _plain_limit(question: Question, settings: Settings, level: float, method: str) -> Limit:
-    construction, relative = METHODS[method].construction, question.efficiency_uncertainty
-    cap = count_cap(question.events, level)
+def _plain_limit(data: SearchData, settings: BayesSettings, level: float, method: str) -> Limit:
+    construction, relative = METHODS[method].construction, data.efficiency_uncertainty
+    cap = count_cap(data.events, level)
     if construction is None:
-        posterior = signal_posterior(question, settings, level)
+        posterior = signal_posterior(data, settings, level)
         fraction = posterior.fraction.quantile(level) if posterior.fraction else math.nan
         limit = Limit(posterior.count.quantile(level), fraction, posterior, posterior.monte_carlo_error)
     else:
-        intervals = construction(question.cut_for(method), level)
+        intervals = construction(data.cut_for(method), level)
         limit = Limit(min(intervals.count.high, cap), intervals.fraction.high)
-    if not (relative and question.events):
+    if not (relative and data.events):
         return limit
     # An uncertain efficiency widens every method's limit by the factor that it widens a posterior's.
-    posterior = limit.posterior or signal_posterior(question, replace(settings, prior_is_given=True), level)
+    posterior = limit.posterior or signal_posterior(data, replace(settings, prior_is_given=True), level)
     widened = limit.count * posterior.count.widening(level, relative)
     fraction = limit.fraction * posterior.fraction.widening(level, relative) if posterior.fraction else math.nan
     return Limit(max(limit.count, min(widened, cap)), min(fraction, 1.0), limit.posterior, posterior.monte_carlo_error)

@@ -16,13 +16,13 @@ from .._support.types import Seed
 from ..composition import default_interval
 from ..composition.posterior import ess_for, unfold
 from ..response.response import Response
-from .bayesian import Settings
+from .bayesian import BayesSettings
 from .estimate import RareEstimate, estimate_of
 from .excess import Significance
 from .expected import ExpectedLimit, expected_of
 from .interval import interval_of
 from .methods import METHODS, checked_level
-from .question import Question
+from .search_data import SearchData
 from .upper import UpperLimit, limit_of
 
 _SIDE_PRECISION = 0.01
@@ -55,7 +55,7 @@ class Search(Result):
         ]
         rows += [[f"bayes, {name}", limit.count, limit.fraction] for name, limit in self.other_prior_limits.items()]
         if self.naive_limit is not None:
-            fraction = self.naive_limit / self.limit.question.events
+            fraction = self.naive_limit / self.limit.data.events
             rows.append(["Eq. 6 + z·Eq. 7 (not a valid limit)", self.naive_limit, fraction])
         ranges = {"expected count, cautious at both ends": self.interval}
         ranges |= {f"{kind} count, composition posterior": ends for kind, ends in self.posterior_counts.items()}
@@ -76,7 +76,7 @@ class Search(Result):
             *(f"{name}: {' '.join(limit.notes())}" for name, limit in self.limits.items()),
             *(f"Not shown: {reason}." for reason in self.unavailable.values()),
             "Limits are on the expected count. Eq. 6 and 7 are about the realised count, the number in this sample.",
-            self.limit.question.response.size_note(),
+            self.limit.data.response.size_note(),
         ]
 
 
@@ -96,31 +96,31 @@ def search(
     efficiency_uncertainty: float = 0.0,
 ) -> Search:
     """Set the limit by `method` beside all other methods and priors. The arguments are those of `upper_limit`."""
-    question = Question.of(response, observed, signal, background_uncertainty, efficiency_uncertainty)
+    data = SearchData.of(response, observed, signal, background_uncertainty, efficiency_uncertainty)
     level, method = checked_level(level), checks.choice(method, "method", METHODS)
-    settings = Settings.of(question, prior, response_prior, engine, seed)
-    limits = {method: limit_of(question, settings, level, method)}
+    settings = BayesSettings.of(data, prior, response_prior, engine, seed)
+    limits = {method: limit_of(data, settings, level, method)}
     unavailable, estimate, naive = {}, None, None
     rough = replace(settings, precision=_SIDE_PRECISION, engine="auto")
     for other in [name for name in METHODS if name != method]:
         try:
-            limits[other] = limit_of(question, rough, level, other)
+            limits[other] = limit_of(data, rough, level, other)
         except MethodError as error:
             unavailable[other] = str(error)
     try:
-        estimate = estimate_of(question)
+        estimate = estimate_of(data)
         naive = estimate.count + float(special.ndtri(level)) * estimate.background_error
     except MethodError as error:
         unavailable["eq6"] = str(error)
 
     other_priors = {}
-    jeffreys = np.where(np.arange(len(response.classes)) == question.signal, 0.5, settings.prior)
+    jeffreys = np.where(np.arange(len(response.classes)) == data.signal, 0.5, settings.prior)
     for name, changed in {
         "Jeffreys prior on the signal": replace(rough, prior=jeffreys, prior_is_given=True),
         "0.5 pseudo-events per cell": replace(rough, pseudo_counts=np.full(response.counts.shape, 0.5)),
     }.items():
         try:
-            other_priors[name] = limit_of(question, changed, level, "bayes")
+            other_priors[name] = limit_of(data, changed, level, "bayes")
         except UnfoldError as error:
             unavailable[name] = f"{name}, because {error}"
 
@@ -134,20 +134,20 @@ def search(
         other_priors={name: limit.count for name, limit in other_priors.items()},
         estimate=estimate,
         naive_limit=naive,
-        expected=expected_of(question, settings, level, method),
-        significance=Significance.of(question),
-        interval=interval_of(question, Settings.of(question, seed=settings.seed, precision=_SIDE_PRECISION), level),
-        posterior_counts=_posterior_counts(question, settings.seed, level) if question.events else {},
+        expected=expected_of(data, settings, level, method),
+        significance=Significance.of(data),
+        interval=interval_of(data, BayesSettings.of(data, seed=settings.seed, precision=_SIDE_PRECISION), level),
+        posterior_counts=_posterior_counts(data, settings.seed, level) if data.events else {},
         warnings=tuple(dict.fromkeys(warnings)),
         other_prior_limits=other_priors,
     )
 
 
-def _posterior_counts(question: Question, seed: int, level: float) -> dict[str, Interval]:
+def _posterior_counts(data: SearchData, seed: int, level: float) -> dict[str, Interval]:
     """Intervals for the signal's expected and realised count, under the composition's priors."""
-    posterior = unfold(question.response, question.observed, seed=seed, min_ess=ess_for(level))
-    p_value, found = posterior.presence_p[question.signal], {}
+    posterior = unfold(data.response, data.observed, seed=seed, min_ess=ess_for(level))
+    p_value, found = posterior.presence_p[data.signal], {}
     for kind, draws in {"expected": posterior.expected_counts, "realised": posterior.realised_counts}.items():
-        low, high = default_interval.cautious(draws[..., question.signal].ravel(), p_value, level)
+        low, high = default_interval.cautious(draws[..., data.signal].ravel(), p_value, level)
         found[kind] = Interval(float(low), float(high))
     return found

@@ -12,9 +12,9 @@ from .._support.errors import MethodError, UnfoldError
 from .._support.types import Seed
 from ..composition.closed_forms import fit
 from ..response.response import Response
-from .bayesian import PRECISION, Settings, SignalPosterior, signal_posterior
+from .bayesian import PRECISION, BayesSettings, SignalPosterior, signal_posterior
 from .methods import METHODS, checked_level, set_limit
-from .question import Question
+from .search_data import SearchData
 
 _UNINFORMATIVE_FRACTION = 0.9
 
@@ -54,14 +54,14 @@ class UpperLimit(Result):
     """Relative; 0 where nothing was sampled."""
     efficiency_uncertainty: float
     warnings: tuple[str, ...]
-    question: Question = field(repr=False)
-    settings: Settings = field(repr=False)
+    data: SearchData = field(repr=False)
+    settings: BayesSettings = field(repr=False)
     known_posterior: SignalPosterior | None = field(repr=False)
 
     @cached_property
     def posterior(self) -> SignalPosterior:
         """The posteriors of the count and the fraction, before any `efficiency_uncertainty`."""
-        return self.known_posterior or signal_posterior(self.question, self.settings, self.level)
+        return self.known_posterior or signal_posterior(self.data, self.settings, self.level)
 
     def flux(
         self,
@@ -82,7 +82,7 @@ class UpperLimit(Result):
         convention = "Flux = count limit / exposure. The count is corrected for the classifier's efficiency, so "
         if includes_efficiency:
             try:
-                efficiency = self.question.cut_for("conservative").efficiency.value
+                efficiency = self.data.cut_for("conservative").efficiency.value
             except MethodError:
                 raise UnfoldError("score bins have no single efficiency; give the exposure without it") from None
             effective /= efficiency
@@ -94,7 +94,7 @@ class UpperLimit(Result):
         count = self.count
         if relative := checks.number(exposure_uncertainty, "exposure_uncertainty", 0, 1):
             curve = self.posterior.count
-            if self.question.events:  # with none, the efficiency plays no part
+            if self.data.events:  # with none, the efficiency plays no part
                 curve = curve.over_log_normal(self.efficiency_uncertainty)
             count *= curve.widening(self.level, relative)
             convention += f" A log-normal uncertainty of {relative:.1%} on the exposure is included."
@@ -130,24 +130,24 @@ def upper_limit(
     Every method includes the test set's uncertainty. The two `_uncertainty` arguments add relative systematic ones.
     Beyond two classes and one cut, "bayes" samples until its relative Monte Carlo error is below `precision`.
     """
-    question = Question.of(response, observed, signal, background_uncertainty, efficiency_uncertainty)
+    data = SearchData.of(response, observed, signal, background_uncertainty, efficiency_uncertainty)
     if checks.choice(method, "method", METHODS) != "bayes" and not (prior is None and response_prior is None):
         raise UnfoldError(f"priors belong to method='bayes', not {method!r}")
-    settings = Settings.of(question, prior, response_prior, engine, seed, precision)
-    return limit_of(question, settings, checked_level(level), method)
+    settings = BayesSettings.of(data, prior, response_prior, engine, seed, precision)
+    return limit_of(data, settings, checked_level(level), method)
 
 
-def limit_of(question: Question, settings: Settings, level: float, method: str) -> UpperLimit:
-    limit = set_limit(question, settings, level, method)
-    treatment, warnings = METHODS[method].treatment, _warnings(question)
+def limit_of(data: SearchData, settings: BayesSettings, level: float, method: str) -> UpperLimit:
+    limit = set_limit(data, settings, level, method)
+    treatment, warnings = METHODS[method].treatment, _warnings(data)
     if method == "bayes":
         treatment += f" Priors: {settings.description}."
-    if relative := question.efficiency_uncertainty:
+    if relative := data.efficiency_uncertainty:
         treatment += f" Widened, as the posterior is, by a {relative:.1%} uncertainty on the efficiency."
     if limit.fraction > _UNINFORMATIVE_FRACTION:
         warnings += ("The limit on the fraction is close to all of the data: it says next to nothing.",)
     return UpperLimit(
-        signal=question.name,
+        signal=data.name,
         method=method,
         level=level,
         count=float(limit.count),
@@ -156,20 +156,20 @@ def limit_of(question: Question, settings: Settings, level: float, method: str) 
         monte_carlo_error=limit.monte_carlo_error,
         efficiency_uncertainty=relative,
         warnings=warnings,
-        question=question,
+        data=data,
         settings=settings,
         known_posterior=limit.posterior,
     )
 
 
-def _warnings(question: Question) -> tuple[str, ...]:
-    if not question.events:
-        return question.warnings
-    if not question.one_cut:
-        return fit(question.response, question.observed).warnings
-    cut = question.experiment()
+def _warnings(data: SearchData) -> tuple[str, ...]:
+    if not data.events:
+        return data.warnings
+    if not data.one_cut:
+        return fit(data.response, data.observed).warnings
+    cut = data.experiment()
     if not cut.leak.value <= cut.candidates / cut.events <= cut.efficiency.value:  # else the response fits exactly
-        return tuple(dict.fromkeys(question.warnings + fit(question.response, question.observed).warnings))
+        return tuple(dict.fromkeys(data.warnings + fit(data.response, data.observed).warnings))
     if cut.leak.passing == 0 and cut.candidates > 0:
-        return (*question.warnings, "No test background passes, so the limit subtracts none. That is no excess.")
-    return question.warnings
+        return (*data.warnings, "No test background passes, so the limit subtracts none. That is no excess.")
+    return data.warnings

@@ -28,7 +28,7 @@ def plot_limit(result: Search | UpperLimit, ax: Axes | None = None) -> Axes:
     for i, (name, limit) in enumerate(limits.items()):
         style = ("-", "--", "-.", ":", (0, (1, 3)))[i]
         ax.axvline(limit.count, color=f"C{i}", ls=style, label=f"{name}: {figure(limit.count)}")
-    excess = Significance.of(main.question)
+    excess = Significance.of(main.data)
     title = f"{percent(main.level)} upper limits (excess {excess.z:.1f}σ, p = {excess.p_value:.2g})"
     ax.set(xlabel=f"expected number of {literal(main.signal)}", ylabel="density", title=title, xlim=(0, right))
     ax.set_ylim(0, 1.6 * density.max())

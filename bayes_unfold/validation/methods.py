@@ -22,10 +22,10 @@ from ..composition import allowance, default_interval, iteration, linear, presen
 from ..composition.allowance import Allowance, PriorFree
 from ..limits import methods as limit_methods
 from ..limits import rare
-from ..limits.bayesian import Settings
+from ..limits.bayesian import BayesSettings
 from ..limits.excess import Significance
 from ..limits.interval import interval_of
-from ..limits.question import Question
+from ..limits.search_data import SearchData
 from ..response.counting_experiment import Experiment
 from ..samplers import likelihood
 from ..samplers.driver import sample
@@ -90,7 +90,7 @@ def _dagostini(study: Study, toys: Toys) -> Report:
 
 def _rare(study: Study, toys: Toys, full: bool) -> Report:
     world, signal = study.world, study.signal or 0
-    outcome = Question(world.response, toys.observed[0], signal).candidate_outcome or 0
+    outcome = SearchData(world.response, toys.observed[0], signal).candidate_outcome or 0
     count, eq7, budget = rare.estimate(Experiment.of(toys.cells, toys.observed, signal, outcome))
     error = budget.total if full else eq7
     estimates = np.where(np.arange(2) == signal, count[:, None], (toys.observed.sum(1) - count)[:, None])
@@ -140,8 +140,8 @@ def posterior_interval(report: Report, level: float, *, plain: bool = False) -> 
 
 
 def _about_signal(study: Study, toy: Toys, seed: int, method: str) -> Report:
-    question = Question(study.world.response_of(toy), toy.observed, study.signal or 0)
-    settings = replace(Settings.of(question, seed=seed, precision=0.03), threads=False, count_only=True)
+    question = SearchData(study.world.response_of(toy), toy.observed, study.signal or 0)
+    settings = replace(BayesSettings.of(question, seed=seed, precision=0.03), threads=False, count_only=True)
     if method == "significance":
         found = {"presence_p": Significance.of(question).p_value}
     elif method == "interval":

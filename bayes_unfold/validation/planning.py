@@ -13,9 +13,9 @@ from .._support.errors import UnfoldError
 from .._support.types import Array
 from ..composition import linear
 from ..composition.closed_forms import Estimate, invert_counts
-from ..limits.bayesian import Settings
+from ..limits.bayesian import BayesSettings
 from ..limits.methods import checked_level, set_limit
-from ..limits.question import Question
+from ..limits.search_data import SearchData
 from ..response.response import Response
 
 _MOST = 1e11
@@ -83,8 +83,8 @@ def events_needed(
         observed = _typical_data(trial, composition, (n_events or 0) if vary == "test" else size)
         if limit is None:
             return float(invert_counts(trial, observed).errors[b])
-        question = Question(trial, observed, b)
-        return set_limit(question, Settings.of(question, seed=0, precision=0.01), level, "bayes").fraction
+        question = SearchData(trial, observed, b)
+        return set_limit(question, BayesSettings.of(question, seed=0, precision=0.01), level, "bayes").fraction
 
     if (best := reached(_MOST)) > goal:
         other = "the test set" if vary == "data" else "the data"

@@ -16,7 +16,7 @@ from ..response.response import Response
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
+class SearchData:
     """`measured` is the response as given. The two uncertainties are relative, and systematic."""
 
     measured: Response
