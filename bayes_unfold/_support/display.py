@@ -16,7 +16,7 @@ def printable(text: Any) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
 
 
-def figure(value: float, error: float | None = None) -> str:
+def format_number(value: float, error: float | None = None) -> str:
     """A number to four figures or, given an error, to the place of the error's second figure."""
     if math.isnan(value):
         return "undefined"
@@ -29,7 +29,7 @@ def figure(value: float, error: float | None = None) -> str:
 
 
 def with_error(value: float, error: float) -> str:
-    return f"{figure(value, error)} ± {figure(error, error)}"
+    return f"{format_number(value, error)} ± {format_number(error, error)}"
 
 
 def percent(probability: float) -> str:
@@ -50,7 +50,10 @@ class Table:
 
     def cells(self) -> list[list[str]]:
         """The header and the rows, as text."""
-        return [[figure(c) if isinstance(c, float) else printable(c) for c in row] for row in (self.header, *self.rows)]
+        return [
+            [format_number(c) if isinstance(c, float) else printable(c) for c in row]
+            for row in (self.header, *self.rows)
+        ]
 
     def __str__(self) -> str:
         cells = self.cells()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .._support.display import Result, Table, figure, percent, plain, with_error
+from .._support.display import Result, Table, format_number, percent, plain, with_error
 from .._support.labels import loosely
 from ..classifiers.costs import Ranking
 from ..composition.posterior import span
@@ -90,7 +90,7 @@ class AnalysisResult(Result):
                 row.quantity,
                 with_error(row.mean, row.sd) if row.established else "not established",
                 span(row.low, row.high, row.sd),
-                *[f"{figure(row.models_low, row.sd)} to {figure(row.models_high, row.sd)}"] * several,
+                *[f"{format_number(row.models_low, row.sd)} to {format_number(row.models_high, row.sd)}"] * several,
             ]
             for row in rows
         ]

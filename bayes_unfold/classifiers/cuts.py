@@ -9,7 +9,7 @@ from scipy import special
 
 from .._support import checks, labels
 from .._support.arguments import checked
-from .._support.display import Result, Table, figure, percent
+from .._support.display import Result, Table, format_number, percent
 from .._support.errors import UnfoldError
 from .._support.types import Array, Seed
 from ..limits import rare
@@ -60,7 +60,7 @@ class CutChoice(Result):
     def tables(self) -> list[Table]:
         passing, sizes = self.response.effective_counts[1], self.response.test_sizes
         rows = [
-            [name, self.response.matrix[1, b], f"{figure(passing[b])} of {figure(sizes[b])}"]
+            [name, self.response.matrix[1, b], f"{format_number(passing[b])} of {format_number(sizes[b])}"]
             for b, name in ((1, "efficiency"), (0, "false-positive rate"))
         ]
         title = f"Cut for {self.signal}, by {self.objective}: score ≥ {self.threshold!r}"

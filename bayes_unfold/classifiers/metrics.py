@@ -9,7 +9,7 @@ import numpy as np
 
 from .._support import checks, intervals, labels
 from .._support.arguments import checked
-from .._support.display import Result, Table, figure, percent
+from .._support.display import Result, Table, format_number, percent
 from .._support.errors import UnfoldError
 from .._support.types import Array, Seed
 from ..composition.posterior import Posterior, ess_for
@@ -35,7 +35,7 @@ class Metric:
     def __str__(self) -> str:
         if not self.defined:
             return "undefined"
-        value, low, high = (figure(x, (self.high - self.low) / 2) for x in (self.value, self.low, self.high))
+        value, low, high = (format_number(x, (self.high - self.low) / 2) for x in (self.value, self.low, self.high))
         return f"{value} [{low}, {high}]"
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._support import checks, labels
 from .._support.arguments import checked
-from .._support.display import Result, Table, figure, plain, with_error
+from .._support.display import Result, Table, format_number, plain, with_error
 from .._support.errors import SingularResponseError, UnfoldError
 from .._support.types import Array, Names
 from ..response.response import Response
@@ -75,7 +75,10 @@ class Estimate(Result):
 
     def tables(self) -> list[Table]:
         columns = zip(self.classes, self.fractions, self.errors, self.data_errors, self.test_errors, strict=True)
-        rows = [[name, with_error(f, e), figure(data, e), figure(test, e)] for name, f, e, data, test in columns]
+        rows = [
+            [name, with_error(f, e), format_number(data, e), format_number(test, e)]
+            for name, f, e, data, test in columns
+        ]
         return [Table(self.method, ["class", "fraction", "data error", "test-set error"], rows)]
 
     def to_dict(self) -> dict[str, Any]:

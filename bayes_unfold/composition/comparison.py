@@ -7,7 +7,7 @@ import numpy as np
 
 from .._support import labels
 from .._support.arguments import checked
-from .._support.display import Result, Table, figure, percent, plain, with_error
+from .._support.display import Result, Table, format_number, percent, plain, with_error
 from .._support.errors import SingularResponseError
 from .._support.types import Array, Seed
 from ..response.response import Response
@@ -90,9 +90,9 @@ class Comparison(Result):
         rows = [
             [
                 name,
-                "" if np.isnan(raw[b]) else figure(raw[b], sd[b]),
+                "" if np.isnan(raw[b]) else format_number(raw[b], sd[b]),
                 with_error(inverse.fractions[b], inverse.errors[b]) if inverse else "none",
-                figure(self.fit.fractions[b], sd[b]),
+                format_number(self.fit.fractions[b], sd[b]),
                 with_error(mean[b], sd[b]) if present[b] else "not established",
                 span(low[b], high[b], sd[b]),
                 *([f"{shifts[b]:+z.1f}σ", f"{ratios[b]:.2f}"] if inverse else ["", ""]),

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._support import checks, intervals, labels
 from .._support.arguments import checked
-from .._support.display import Result, Table, figure, percent, plain, with_error
+from .._support.display import Result, Table, format_number, percent, plain, with_error
 from .._support.errors import UnfoldError
 from .._support.intervals import Interval
 from .._support.numerics import on_simplex
@@ -100,7 +100,11 @@ def _credible(draws: Array, level: float, kind: str) -> Interval:
 
 def span(low: float, high: float, error: float) -> str:
     """An interval as text; one that starts at 0 is an upper limit."""
-    return f"< {figure(high, error)}" if low == 0 else f"[{figure(low, error)}, {figure(high, error)}]"
+    return (
+        f"< {format_number(high, error)}"
+        if low == 0
+        else f"[{format_number(low, error)}, {format_number(high, error)}]"
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)

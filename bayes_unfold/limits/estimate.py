@@ -6,7 +6,7 @@ from typing import Any
 
 from .._support import checks
 from .._support.arguments import checked
-from .._support.display import Result, Table, figure, with_error
+from .._support.display import Result, Table, format_number, with_error
 from .._support.errors import MethodError, UnfoldError
 from ..response.response import Response
 from . import rare
@@ -30,15 +30,15 @@ class RareEstimate(Result):
 
     def tables(self) -> list[Table]:
         rows = [
-            ["candidates", figure(self.candidates)],
-            ["expected from background (Eq. 5)", figure(self.expected_background)],
+            ["candidates", format_number(self.candidates)],
+            ["expected from background (Eq. 5)", format_number(self.expected_background)],
             ["false-positive rate, efficiency", f"{self.false_positive_rate:.4g}, {self.efficiency:.4g}"],
             ["count (Eq. 6) ± full error", with_error(self.count, self.error)],
             *(
-                [f"  error from {part.replace('_test', ' test set')}", figure(e, self.error)]
+                [f"  error from {part.replace('_test', ' test set')}", format_number(e, self.error)]
                 for part, e in self.budget.items()
             ),
-            ["Eq. 7 (background fluctuation only)", figure(self.background_error, self.error)],
+            ["Eq. 7 (background fluctuation only)", format_number(self.background_error, self.error)],
         ]
         return [Table(f"Closed forms for {self.signal}", ["quantity", "value"], rows)]
 

@@ -9,7 +9,7 @@ from scipy import special
 
 from .._support import checks, parallel
 from .._support.arguments import checked
-from .._support.display import Result, Table, figure, percent
+from .._support.display import Result, Table, format_number, percent
 from .._support.intervals import Interval
 from .._support.types import Array, Seed
 from ..response.response import Response
@@ -39,8 +39,8 @@ class ExpectedLimit(Result):
 
     def row(self) -> list[str]:
         return [
-            figure(self.median),
-            *(f"{figure(low)} to {figure(high)}" for low, high in (self.band_68, self.band_95)),
+            format_number(self.median),
+            *(f"{format_number(low)} to {format_number(high)}" for low, high in (self.band_68, self.band_95)),
         ]
 
     def tables(self) -> list[Table]:

@@ -9,7 +9,7 @@ from scipy import special
 
 from .._support import checks
 from .._support.arguments import checked
-from .._support.display import Result, Table, figure, percent
+from .._support.display import Result, Table, format_number, percent
 from .._support.errors import MethodError, UnfoldError
 from .._support.intervals import Interval
 from .._support.types import Seed
@@ -67,7 +67,7 @@ class Search(Result):
             Table(
                 f"Two-sided {level} intervals",
                 ["quantity", "from", "to"],
-                [[name, *(figure(float(end)) for end in ends)] for name, ends in ranges.items()],
+                [[name, *(format_number(float(end)) for end in ends)] for name, ends in ranges.items()],
             ),
         ]
 

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._support.arguments import checked
-from .._support.display import figure, percent
+from .._support.display import format_number, percent
 from .._support.types import Array
 from ..classifiers.cuts import CutChoice
 from ..limits.excess import Significance
@@ -27,7 +27,7 @@ def plot_limit(result: Search | UpperLimit, ax: Axes | None = None) -> Axes:
     ax.fill_between((edges[1:] + edges[:-1]) / 2, density, color="0.85", label="posterior under the limit's priors")
     for i, (name, limit) in enumerate(limits.items()):
         style = ("-", "--", "-.", ":", (0, (1, 3)))[i]
-        ax.axvline(limit.count, color=f"C{i}", ls=style, label=f"{name}: {figure(limit.count)}")
+        ax.axvline(limit.count, color=f"C{i}", ls=style, label=f"{name}: {format_number(limit.count)}")
     excess = Significance.of(main.data)
     title = f"{percent(main.level)} upper limits (excess {excess.z:.1f}σ, p = {excess.p_value:.2g})"
     ax.set(xlabel=f"expected number of {literal(main.signal)}", ylabel="density", title=title, xlim=(0, right))

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._support import checks, labels
-from .._support.display import Result, Table, figure, plain
+from .._support.display import Result, Table, format_number, plain
 from .._support.errors import UnfoldError
 from .._support.numerics import SINGULAR
 from .._support.types import Array, GivenNames, Names
@@ -301,7 +301,7 @@ class Response(Result):
         return found
 
     def size_note(self) -> str:
-        sizes = ("exact" if np.isinf(size) else figure(float(size)) for size in self.test_sizes)
+        sizes = ("exact" if np.isinf(size) else format_number(float(size)) for size in self.test_sizes)
         pairs = ", ".join(f"{name} {size}" for name, size in zip(self.classes, sizes, strict=True))
         return f"{'Effective test' if self.weighted else 'Test'} events per class: {pairs}."
 

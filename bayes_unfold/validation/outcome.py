@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from .._support import checks
-from .._support.display import Result, Table, figure, percent, plain
+from .._support.display import Result, Table, format_number, percent, plain
 from .._support.errors import UnfoldError
 from .._support.types import Array, Names
 from ..composition import default_interval, linear
@@ -211,9 +211,7 @@ class Validation(Result):
                 ]
                 for name, found in results.items()
             ]
-            title = (
-                f"{self.classes[b]}: true fraction {figure(world.composition[b])}, {percent(self.study.level)} level"
-            )
+            title = f"{self.classes[b]}: true fraction {format_number(world.composition[b])}, {percent(self.study.level)} level"
             tables.append(Table(title, header, rows))
         return tables
 
