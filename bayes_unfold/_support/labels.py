@@ -1,5 +1,6 @@
 """Names of classes and outcomes: checking them, and putting labelled numbers in their order."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
@@ -10,6 +11,9 @@ import numpy as np
 from . import checks
 from .errors import UnfoldError
 from .types import Array, Names
+
+_WHOLE_NUMBER_WITH_DECIMALS = re.compile(r"(-?\d+)\.0+")
+_BOOLEANS = {"false": "0", "true": "1"}
 
 
 def names_of(given: Iterable[Hashable] | None, length: int | None, what: str) -> Names:
@@ -30,13 +34,57 @@ def names_of(given: Iterable[Hashable] | None, length: int | None, what: str) ->
 
 
 def spelling(name: Any) -> str:
-    """The text that identifies a label, the same for 1, 1.0 and "1"."""
-    return str(int(name)) if isinstance(name, float) and name.is_integer() else unicodedata.normalize("NFC", str(name))
+    """The text that identifies a label, the same for 22, 22.0, "22", "22.0" and " 22"."""
+    if isinstance(name, float) and name.is_integer():
+        return str(int(name))
+    text = unicodedata.normalize("NFC", str(name)).strip()
+    whole_number = _WHOLE_NUMBER_WITH_DECIMALS.fullmatch(text)
+    return whole_number[1] if whole_number else text
+
+
+def _caseless(name: Any) -> str:
+    return unicodedata.normalize("NFKC", spelling(name)).casefold().removesuffix(".")
 
 
 def loosely(name: Any) -> str:
-    """The same for spellings that differ only in letter case, character width or a final full stop."""
-    return unicodedata.normalize("NFKC", spelling(name)).casefold().removesuffix(".")
+    """The same for spellings that differ only in letter case, character width or a final full stop.
+
+    True is also the same as 1, and False as 0.
+    """
+    text = _caseless(name)
+    return _BOOLEANS.get(text, text)
+
+
+def identity(name: Any) -> str:
+    """The same only for names that cannot be two classes: one `spelling`, or one truth value such as TRUE and 1."""
+    text = spelling(name)
+    return _BOOLEANS.get(text.casefold(), text)
+
+
+def unify(names: Iterable[Hashable], outcomes: Iterable[Hashable] = ()) -> dict[Hashable, Hashable]:
+    """Map each of `names` to the one name that stands for all that are `loosely` like it.
+
+    If the classifier's `outcomes` tell two such names apart, as with "b" and "B", they may be two classes or one
+    that is spelled carelessly. That is an error.
+    """
+    predicted = {identity(name) for name in outcomes}
+    groups: dict[str, list[Hashable]] = {}
+    for name in in_order(names):
+        groups.setdefault(loosely(name), []).append(name)
+    unified = {}
+    for alike in groups.values():
+        if len({identity(name) for name in alike} & predicted) > 1:
+            raise UnfoldError(
+                f"{listed(alike)} barely differ; spell them alike if they are one class, or else rename one"
+            )
+        unified |= dict.fromkeys(alike, plainest(alike))
+    return unified
+
+
+def plainest(alike: Iterable[Hashable]) -> Hashable:
+    """The name to show for several spellings of one: 22 before "22" before "22.0", and "He" before "HE"."""
+    last_first = reversed(in_order(alike))
+    return min(last_first, key=lambda name: (isinstance(name, str), len(str(name))))
 
 
 def in_order(names: Iterable[Hashable]) -> Names:
@@ -45,15 +93,22 @@ def in_order(names: Iterable[Hashable]) -> Names:
     def key(name: Hashable) -> tuple[int, Any, str]:
         if isinstance(name, int | float):
             return 0, name, ""
-        return (0, int(text), text) if (text := str(name)).removeprefix("-").isdecimal() else (1, 0, text)
+        text = spelling(name)
+        if text.removeprefix("-").isdecimal():
+            return 0, int(text), text
+        return 1, 0, text
 
     return tuple(sorted(names, key=key))
 
 
 def find(names: Iterable[Any], known: Names) -> list[int | None]:
     """Where each name stands in `known`. Spelling counts only `loosely`, unless it tells known names apart."""
+    names = list(names)
+    # "true" is also a word. It is 1 only alone or beside "false", and not in a list such as true, predicted.
+    asked, truth_values = {loosely(name) for name in names}, set(_BOOLEANS.values())
+    fold = loosely if asked <= truth_values or asked >= truth_values else _caseless
     exact = {spelling(name): i for i, name in enumerate(known)}
-    folded = {loosely(text): i for text, i in exact.items()}
+    folded = {fold(text): i for text, i in exact.items()}
     if len(folded) < len(exact):
         folded = {}
 
@@ -61,7 +116,7 @@ def find(names: Iterable[Any], known: Names) -> list[int | None]:
         text = spelling(name)
         if text not in exact and isinstance(name, int | float | np.bool_) and name in known:  # True is 1
             return known.index(name)
-        return exact.get(text, folded.get(loosely(text)))
+        return exact.get(text, folded.get(fold(text)))
 
     return [position(name) for name in names]
 

@@ -12,13 +12,30 @@ _BLOCK = 1 << 16  # events counted at a time, so that temporaries stay in cache
 
 
 def encode(values: Any, what: str) -> tuple[Array, list[Any]]:
-    """An integer for each event, and the label that each integer stands for. Some labels may go unused."""
+    """An integer for each event, and the label that each integer stands for. Some labels may go unused.
+
+    Spellings such as 22 and "22" share an integer. Names that differ in letter case do not, since they may be two
+    classes: `labels.unify` settles that.
+    """
     try:
-        return _encode(values, what)
+        return _merge_spellings(*_encode(values, what))
     except UnfoldError:
         raise
     except (TypeError, ValueError) as error:
         raise UnfoldError(f"{what} must hold one label, such as text or a number, for each event ({error})") from None
+
+
+def _merge_spellings(codes: Array, found: list[Any]) -> tuple[Array, list[Any]]:
+    if len(found) > checks.MAX_OUTCOMES or not any(isinstance(name, str) for name in found):
+        return codes, found  # too many labels are refused where they are counted; numbers have one spelling each
+    spellings: dict[str, list[Any]] = {}
+    for name in found:
+        spellings.setdefault(labels.identity(name), []).append(name)
+    if len(spellings) == len(found):
+        return codes, found
+    code_of = {identity: code for code, identity in enumerate(spellings)}
+    new_codes = np.array([code_of[labels.identity(name)] for name in found])
+    return new_codes[codes], [labels.plainest(alike) for alike in spellings.values()]
 
 
 def _encode(values: Any, what: str) -> tuple[Array, list[Any]]:
