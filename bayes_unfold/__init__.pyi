@@ -8,13 +8,13 @@ from .analysis.result import AnalysisResult as AnalysisResult
 from .analysis.run import run_analysis as run_analysis
 from .classifiers.costs import best_decisions as best_decisions
 from .classifiers.costs import expected_weight as expected_weight
-from .classifiers.costs import rank_classifiers as rank_classifiers
-from .classifiers.costs import rank_predictions as rank_predictions
 from .classifiers.costs import total_weight as total_weight
 from .classifiers.cuts import CutChoice as CutChoice
 from .classifiers.cuts import choose_cut as choose_cut
 from .classifiers.metrics import Metrics as Metrics
 from .classifiers.metrics import metrics as metrics
+from .classifiers.ranking import rank_classifiers as rank_classifiers
+from .classifiers.ranking import rank_predictions as rank_predictions
 from .composition.closed_forms import Estimate as Estimate
 from .composition.closed_forms import Fit as Fit
 from .composition.closed_forms import dagostini as dagostini

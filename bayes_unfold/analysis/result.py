@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from .._support.display import Result, Table, format_number, percent, plain, with_error
 from .._support.labels import loosely
-from ..classifiers.costs import Ranking
+from ..classifiers.ranking import Ranking
 from ..composition.posterior import span
 from ..validation.outcome import Validation
 from . import schema

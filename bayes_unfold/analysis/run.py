@@ -10,7 +10,7 @@ from .._support import checks, parallel
 from .._support.display import plain
 from .._support.errors import UnfoldError
 from .._support.safety import PathLike, about
-from ..classifiers.costs import Ranking, rank_classifiers
+from ..classifiers.ranking import Ranking, rank_classifiers
 from ..validation.campaign import validate
 from ..validation.outcome import Validation
 from ..version import __version__

@@ -3,26 +3,40 @@
 import math
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._support import checks, intervals, labels
+from .._support import checks, intervals
 from .._support.arguments import checked
-from .._support.display import Result, Table, format_number, percent
+from .._support.display import Description, Result
 from .._support.errors import UnfoldError
-from .._support.types import Array, Seed
+from .._support.types import Array, ByName, Seed
 from ..composition.posterior import Posterior, ess_for
 from ..response.response import Response
-from . import scores
-from .scores import Margins
+from . import display, metric_draws, metric_formulas
+from .metric_draws import JEFFREYS
+from .metric_formulas import Margins
 
 ALIASES = {"f1": "f_measure", "fnr": "false_negative_rate", "fpr": "false_positive_rate", "purity": "precision"}
+
+_LEAST_DRAWS = 4000
+"""These place each end of a 95% interval to about 2% of its half-width."""
+_HIGHEST_LEVEL = 0.9999
+"""The number of draws grows as one over the tail's probability."""
 
 
 @dataclass(frozen=True)
 class Metric:
-    """A point value and its equal-tailed credible interval. All three are NaN if the metric is undefined."""
+    """A point value and its equal-tailed credible interval. All three are NaN if the metric is undefined.
+
+    Attributes
+    ----------
+    value : float
+        The value at the measured rates.
+    low, high : float
+        The interval's ends, stretched if need be to hold `value`.
+    """
 
     value: float
     low: float
@@ -30,18 +44,48 @@ class Metric:
 
     @property
     def defined(self) -> bool:
+        """False where the metric would divide by zero."""
         return not math.isnan(self.value)
 
     def __str__(self) -> str:
-        if not self.defined:
-            return "undefined"
-        value, low, high = (format_number(x, (self.high - self.low) / 2) for x in (self.value, self.low, self.high))
-        return f"{value} [{low}, {high}]"
+        return display.metric_text(self)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Metrics(Result, Mapping[str, Metric]):
-    """Metrics by name: the positive class's or, if none was named, the macro averages, and then the overall ones."""
+    """Metrics by name: the positive class's or, if none was named, the macro averages, and then the overall ones.
+
+    Each has a `value`, and the `low` and `high` ends of its interval. The keys "f1", "fnr", "fpr" and "purity" are
+    accepted too.
+
+    Attributes
+    ----------
+    positive : name or None
+        The class that the metrics by name speak of.
+    level : float
+        The probability that each interval holds.
+    beta : float
+        How many times as much recall matters as precision, in "f_beta".
+    composition : ndarray
+        The shares of the classes at which the metrics were taken.
+    per_class : dict
+        For each class against the rest: "recall", "sensitivity", "specificity", "false_negative_rate",
+        "false_positive_rate", "precision", "f_measure" and "f_beta".
+    averages : dict
+        The same metrics under "macro", "weighted" and "micro".
+    overall : dict
+        "accuracy", "balanced_accuracy", "mcc" and "kappa".
+    warnings : tuple of str
+        Reasons to doubt the numbers.
+
+    Examples
+    --------
+    >>> import bayes_unfold as bu
+    >>> response = bu.Response.from_counts([[90, 20], [10, 80]], "predicted", ["photon", "proton"])
+    >>> found = bu.metrics(response)
+    >>> round(found["accuracy"].value, 2), round(found.per_class["proton"]["recall"].value, 2)
+    (0.85, 0.8)
+    """
 
     positive: Hashable | None
     level: float
@@ -53,35 +97,28 @@ class Metrics(Result, Mapping[str, Metric]):
     warnings: tuple[str, ...]
 
     @property
-    def _headline(self) -> dict[str, Metric]:
-        return (self.averages["macro"] if self.positive is None else self.per_class[self.positive]) | self.overall
+    def _by_name(self) -> dict[str, Metric]:
+        of_positive = self.averages["macro"] if self.positive is None else self.per_class[self.positive]
+        return of_positive | self.overall
 
     def __getitem__(self, name: str) -> Metric:
-        return self._headline[ALIASES.get(name, name)]
+        return self._by_name[ALIASES.get(name, name)]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._headline)
+        return iter(self._by_name)
 
     def __len__(self) -> int:
-        return len(self._headline)
+        return len(self._by_name)
 
-    def tables(self) -> list[Table]:
-        subject = "macro averages" if self.positive is None else f"positive class {self.positive}"
-        shown = ("recall", "specificity", "precision", "f_measure")
-        groups = [*self.per_class.items(), *((f"({kind} average)", found) for kind, found in self.averages.items())]
-        return [
-            Table(f"Metrics, {subject}", ["metric", f"value [{percent(self.level)} interval]"], list(self.items())),
-            Table("Each class against the rest", ["class", *shown], [[k, *(m[s] for s in shown)] for k, m in groups]),
-        ]
-
-    def notes(self) -> list[str]:
-        mix = ", ".join(f"{name} {share:.3g}" for name, share in zip(self.per_class, self.composition, strict=True))
-        return [f"Taken at the composition {mix}. f_beta has beta = {self.beta:g}."]
+    def describe(self) -> Description:
+        """The tables and notes that show this result."""
+        return display.metrics(self)
 
     def to_dict(self) -> dict[str, Any]:
+        """The result as plain data for JSON, with the metrics by name under "metrics"."""
         whole = super().to_dict()
-        headline = whole["averages"]["macro"] if self.positive is None else whole["per_class"][str(self.positive)]
-        return {"metrics": headline | whole["overall"]} | whole
+        of_positive = whole["averages"]["macro"] if self.positive is None else whole["per_class"][str(self.positive)]
+        return {"metrics": of_positive | whole["overall"]} | whole
 
 
 @checked
@@ -89,102 +126,150 @@ def metrics(
     response: Response,
     positive: Hashable | None = None,
     *,
-    composition: Any = None,
+    composition: ByName | Posterior | None = None,
     level: float = 0.95,
     beta: float = 1.0,
     seed: Seed = 0,
 ) -> Metrics:
-    """Metrics at the test set's composition, or at `composition`: shares of the classes, or a `Posterior`."""
+    """Recall, precision, accuracy and the other usual metrics, each with a credible interval.
+
+    Parameters
+    ----------
+    response : Response
+        The test set. Every class needs an outcome named after it.
+    positive : name, optional
+        The class whose metrics are given by name. Without one, those are the macro averages.
+    composition : list, mapping or Posterior, optional
+        The shares of the classes, which precision and accuracy depend on. By default they are the test set's. A
+        posterior brings its uncertainty.
+    level : float
+        The probability that each interval holds, up to 0.9999.
+    beta : float
+        How many times as much recall matters as precision, in "f_beta".
+    seed : int, optional
+        Seeds the draws behind the intervals.
+
+    Returns
+    -------
+    Metrics
+        A mapping from each metric's name to its `value`, `low` and `high`.
+
+    Examples
+    --------
+    A selection that is pure in a balanced test set is not pure in data with few photons.
+
+    >>> import bayes_unfold as bu
+    >>> response = bu.Response.from_counts([[9000, 100], [1000, 9900]], "predicted", ["photon", "proton"])
+    >>> round(bu.metrics(response, "photon")["precision"].value, 2)
+    0.99
+    >>> round(bu.metrics(response, "photon", composition=[1, 99])["precision"].value, 2)
+    0.48
+    """
     beta = checks.number(beta, "beta", above=True)
-    if level > 0.9999:
-        raise UnfoldError("level can be at most 0.9999 for metrics")
-    if None in response.own_outcomes:
-        name = response.classes[response.own_outcomes.index(None)]
-        raise UnfoldError(
-            f"metrics need an outcome named after each class, and {name!r} has none. For scores, cut first"
-        )
-    own, warnings = np.array(response.own_outcomes), response.warnings
-    positive = None if positive is None else response.classes[response.index(positive, "positive")]
-    rng, draws = np.random.default_rng(checks.seed_number(seed)), int(max(4000, 2 * ess_for(level)))
+    if level > _HIGHEST_LEVEL:
+        raise UnfoldError(f"level can be at most {_HIGHEST_LEVEL} for metrics")
+    own_outcomes = _own_outcomes(response)
+    if positive is not None:
+        positive = response.classes[response.index(positive, "positive")]
 
+    rng = np.random.default_rng(checks.seed_number(seed))
     if isinstance(composition, Posterior):
-        share, by_class = _from_posterior(response, composition, own, rng)
-        pooled, warnings = by_class, tuple(dict.fromkeys(warnings + composition.warnings))
+        drawn = _draw_at_posterior(rng, response, composition)
     else:
-        if composition is None and response.exact.any():
-            composition = np.ones(len(own))
-            warnings += ("Exact rates give no composition, so the classes are taken in equal shares.",)
-        share = response.composition(response.counts.sum(0) if composition is None else composition)
-        fixed = None if composition is None else share
-        # Jeffreys' prior for each class's own rates; for sums over classes, the same amount in all.
-        by_class, pooled = (_draw(response, own, pseudo, fixed, draws, rng) for pseudo in (0.5, 0.5 / len(own)))
-
-    point = Margins(response.matrix[own, np.arange(len(own))], share, response.matrix @ share)
-    each, each_drawn = (scores.per_class(scores.confusion(m, own), beta, m.recall) for m in (point, by_class))
-    summaries = {name: _summarise(each[name], each_drawn[name], level) for name in each}
-    average, average_drawn = (scores.averages(m, own, beta) for m in (point, pooled))
-
-    def group(values: dict[str, Array], drawn: dict[str, Array]) -> dict[str, Metric]:
-        return {name: _summarise(values[name][None], drawn[name][:, None], level)[0] for name in values}
+        drawn = _draw_at_shares(rng, response, composition, level)
+    recall = response.matrix[own_outcomes, np.arange(len(own_outcomes))]
+    measured = Margins(recall=recall, share=drawn.shares, predicted=response.matrix @ drawn.shares)
 
     return Metrics(
-        positive,
-        level,
-        beta,
-        share,
-        {name: {key: found[b] for key, found in summaries.items()} for b, name in enumerate(response.classes)},
-        {kind: group(average[kind], average_drawn[kind]) for kind in average},
-        group(scores.overall(point, own), scores.overall(pooled, own)),
-        warnings,
+        positive=positive,
+        level=level,
+        beta=beta,
+        composition=drawn.shares,
+        per_class=dict(zip(response.classes, _per_class(measured, drawn, own_outcomes, beta, level), strict=True)),
+        averages=_averages(measured, drawn, own_outcomes, beta, level),
+        overall=_overall(measured, drawn, own_outcomes, level),
+        warnings=drawn.warnings,
     )
 
 
-def _summarise(values: Array, draws: Array, level: float) -> list[Metric]:
-    """The interval is stretched to hold the point value, which for a perfect score lies just outside it."""
-    low, high = intervals.equal_tailed(np.where(np.isnan(draws), values, draws), level)
-    return [Metric(*ends) for ends in np.array([values, np.minimum(low, values), np.maximum(high, values)]).T.tolist()]
+def with_intervals(values: Array, draws: Array, level: float) -> list[Metric]:
+    """Each of `values` with the interval of its column of `draws`.
 
-
-def _from_posterior(
-    response: Response, posterior: Posterior, own: Array, rng: np.random.Generator
-) -> tuple[Array, Margins]:
-    order = labels.positions(response.classes, posterior.classes, "composition")
-    if len(order) != len(posterior.classes):
-        raise UnfoldError("composition is a posterior over other classes than the response has")
-    shares = posterior.selected_draws.reshape(-1, len(order))[:, order]
-    same = posterior.response.classes == response.classes and np.array_equal(posterior.response.counts, response.counts)
-    if not same:
-        return shares.mean(0), _draw(response, own, 0.5, shares, len(shares), rng)
-    # More leak means less signal, so Q and the composition must come from the same draws.
-    q = posterior.response_draws.reshape(-1, *response.counts.shape)
-    predicted = np.einsum("dab,db->da", q, shares)
-    return shares.mean(0), Margins(q[:, own, np.arange(len(own))].astype(float), shares, predicted)
-
-
-def _draw(
-    response: Response, own: Array, pseudo: float, share: Array | None, draws: int, rng: np.random.Generator
-) -> Margins:
-    """Posterior margins. Each class gains `pseudo` right predictions, and as many of one wrong outcome at random.
-
-    Only filled cells are drawn, so many classes cost no more than their test events.
+    The interval is stretched to hold the value, which for a perfect score lies just outside it.
     """
-    outcomes, classes = response.counts.shape
-    recall, totals, predicted = np.empty((draws, classes)), np.empty((draws, classes)), np.zeros((outcomes, draws))
-    for b in range(classes):
-        rows = np.union1d(np.flatnonzero(response.counts[:, b]), own[b])
-        if response.exact[b]:
-            cells, stray = np.repeat(response.counts[rows, b, None], draws, axis=1), np.zeros(draws)
-        else:
-            unit = response.variances[:, b].sum() / response.counts[:, b].sum()
-            shape = response.cells.size[rows, b] + pseudo * (rows == own[b])
-            cells = unit * response.cells.weight[rows, b, None] * rng.standard_gamma(shape[:, None], (len(rows), draws))
-            stray = unit * rng.standard_gamma(pseudo, draws)
-        total = cells.sum(0) + stray
-        recall[:, b] = cells[rows == own[b]][0] / total
-        totals[:, b] = total if share is None else share[..., b]
-        predicted[rows] += cells * (totals[:, b] / total)
-        predicted[(own[b] + rng.integers(1, outcomes, draws)) % outcomes, np.arange(draws)] += (
-            stray * totals[:, b] / total
+    low, high = intervals.equal_tailed(np.where(np.isnan(draws), values, draws), level)
+    columns = values.tolist(), np.minimum(low, values).tolist(), np.maximum(high, values).tolist()
+    return list(map(Metric, *columns))
+
+
+def with_interval(value: Array | float, draws: Array, level: float) -> Metric:
+    """As `with_intervals`, for one value."""
+    return with_intervals(np.array([value]), draws[:, None], level)[0]
+
+
+def _own_outcomes(response: Response) -> Array:
+    own_outcomes = response.own_outcomes
+    if None in own_outcomes:
+        name = response.classes[own_outcomes.index(None)]
+        raise UnfoldError(
+            f"metrics need an outcome named after each class, and {name!r} has none. For scores, cut first"
         )
-    events = totals.sum(1, keepdims=True)
-    return Margins(recall, totals / events, predicted.T / events)
+    return np.array(own_outcomes)
+
+
+class _Draws(NamedTuple):
+    """Margins drawn about the composition `shares`, for metrics of one class and for sums over classes."""
+
+    shares: Array
+    for_one_class: Margins
+    for_all_classes: Margins
+    warnings: tuple[str, ...]
+
+
+def _draw_at_posterior(rng: np.random.Generator, response: Response, posterior: Posterior) -> _Draws:
+    margins = metric_draws.from_posterior(rng, response, posterior)
+    warnings = tuple(dict.fromkeys(response.warnings + posterior.warnings))
+    return _Draws(shares=margins.share.mean(0), for_one_class=margins, for_all_classes=margins, warnings=warnings)
+
+
+def _draw_at_shares(rng: np.random.Generator, response: Response, composition: ByName | None, level: float) -> _Draws:
+    classes, warnings = len(response.classes), response.warnings
+    if composition is None and response.exact.any():
+        composition = np.ones(classes)
+        warnings += ("Exact rates give no composition, so the classes are taken in equal shares.",)
+    shares = response.composition(response.counts.sum(0) if composition is None else composition)
+    given = None if composition is None else shares
+    draws = int(max(_LEAST_DRAWS, 2 * ess_for(level)))
+    # Jeffreys' prior for each class's own rates; for sums over classes, the same amount in all.
+    return _Draws(
+        shares=shares,
+        for_one_class=metric_draws.from_test_set(rng, response, given, pseudo_count=JEFFREYS, draws=draws),
+        for_all_classes=metric_draws.from_test_set(rng, response, given, pseudo_count=JEFFREYS / classes, draws=draws),
+        warnings=warnings,
+    )
+
+
+def _per_class(
+    measured: Margins, drawn: _Draws, own_outcomes: Array, beta: float, level: float
+) -> list[dict[str, Metric]]:
+    values = metric_formulas.per_class(measured, own_outcomes, beta)
+    draws = metric_formulas.per_class(drawn.for_one_class, own_outcomes, beta)
+    by_metric = {name: with_intervals(values[name], draws[name], level) for name in values}
+    return [{name: found[b] for name, found in by_metric.items()} for b in range(len(own_outcomes))]
+
+
+def _averages(
+    measured: Margins, drawn: _Draws, own_outcomes: Array, beta: float, level: float
+) -> dict[str, dict[str, Metric]]:
+    values = metric_formulas.averages(measured, own_outcomes, beta)
+    draws = metric_formulas.averages(drawn.for_all_classes, own_outcomes, beta)
+    return {
+        kind: {name: with_interval(value, draws[kind][name], level) for name, value in values[kind].items()}
+        for kind in values
+    }
+
+
+def _overall(measured: Margins, drawn: _Draws, own_outcomes: Array, level: float) -> dict[str, Metric]:
+    values = metric_formulas.overall(measured, own_outcomes)
+    draws = metric_formulas.overall(drawn.for_all_classes, own_outcomes)
+    return {name: with_interval(value, draws[name], level) for name, value in values.items()}

@@ -46,10 +46,9 @@ def _mix(data: SearchData) -> Array:
 
 def draw_data(data: SearchData, seed: int, toys: int) -> Array:
     """Signal-free data (toy, outcome), with as many events as were observed and the same mix of backgrounds."""
-    cells, rng = data.response.cells, np.random.default_rng([seed, 4])
-    shape = cells.shapes(priors.composition_pseudo_counts(len(data.observed)), data.events)
-    q = cells.weight * rng.gamma(shape, size=(toys, *shape.shape))
-    folded = (q / q.sum(1, keepdims=True)) @ _mix(data)
+    rng = np.random.default_rng([seed, 4])
+    pseudo_counts = priors.composition_pseudo_counts(len(data.observed))
+    folded = data.response.cells.draw_matrices(rng, pseudo_counts, data.events, toys) @ _mix(data)
     return rng.multinomial(int(data.events), on_simplex(folded)).astype(float)
 
 

@@ -1,4 +1,4 @@
-"""The test set as arrays."""
+"""The test set as arrays, and the one rule for drawing Q from it."""
 
 from typing import NamedTuple, Self
 
@@ -8,6 +8,9 @@ from .._support.types import Array
 
 EXACT_MARGIN = 1e4
 """A column declared exact stands in likelihoods as a test set this many times the data: 0.005% more error."""
+
+_LEAST_DATA_EVENTS = 1e4
+"""Smaller data count as this many events for `EXACT_MARGIN`, so that an exact column is always a large test set."""
 
 
 class Cells(NamedTuple):
@@ -40,6 +43,7 @@ class Cells(NamedTuple):
 
     @property
     def matrix(self) -> Array:
+        """Q as measured: each cell's share of its column's summed weight."""
         sums = self.size * self.weight
         return sums / np.einsum("...ab->...b", sums)[..., None, :]
 
@@ -50,4 +54,46 @@ class Cells(NamedTuple):
 
     def shapes(self, pseudo_counts: Array | float, events: float) -> Array:
         """The Gamma shape of each cell, for a fit or a sampler facing `events` data events."""
-        return np.where(self.exact, self.matrix * EXACT_MARGIN * max(events, 1e4), self.size + pseudo_counts)
+        exact_sizes = self.matrix * EXACT_MARGIN * max(events, _LEAST_DATA_EVENTS)
+        return np.where(self.exact, exact_sizes, self.size + pseudo_counts)
+
+    def draw_matrices(self, rng: np.random.Generator, pseudo_counts: Array | float, events: float, draws: int) -> Array:
+        """Draws (draw, outcome, class) of the whole of Q, given the test set alone. See `shapes` for `events`."""
+        shapes = self.shapes(pseudo_counts, events)
+        return draw_rates(rng, shapes, self.weight, size=(draws, *shapes.shape), axis=1).rates
+
+
+class DrawnRates(NamedTuple):
+    """Draws of a class's `rates` in the cells that were listed, and of its rate `elsewhere`. Together they sum to 1.
+
+    `total` is the summed weight that they are shares of. It and `elsewhere` lack the axis of the cells.
+    """
+
+    rates: Array
+    elsewhere: Array
+    total: Array
+
+
+def draw_rates(
+    rng: np.random.Generator,
+    shapes: Array,
+    weights: Array | float,
+    *,
+    size: tuple[int, ...],
+    axis: int,
+    pseudo_count_elsewhere: float = 0.0,
+) -> DrawnRates:
+    """Draw columns of Q: each cell's summed weight is its weight times a Gamma variate, and its rate is its share.
+
+    With equal weights this is the Dirichlet distribution. `shapes` (sizes plus pseudo-counts) and `weights` broadcast
+    to `size`, in which the cells of a column lie along `axis`.
+
+    To keep many classes cheap, list only a column's filled cells. `pseudo_count_elsewhere` then stands for the rest,
+    as one more cell of weight 1, and the caller decides which outcome it falls in.
+    """
+    sums = weights * rng.standard_gamma(shapes, size)
+    listed = sums.sum(axis)
+    elsewhere = rng.standard_gamma(pseudo_count_elsewhere, listed.shape)
+    total = listed + elsewhere
+    sums /= np.expand_dims(total, axis)
+    return DrawnRates(rates=sums, elsewhere=elsewhere / total, total=total)
