@@ -46,10 +46,10 @@ from .limits.upper import UpperLimit as UpperLimit
 from .limits.upper import upper_limit as upper_limit
 from .response.response import Response as Response
 from .validation.calibration import calibrate as calibrate
-from .validation.campaign import validate as validate
-from .validation.outcome import Validation as Validation
 from .validation.planning import events_needed as events_needed
 from .validation.planning import forecast as forecast
+from .validation.result import Validation as Validation
 from .validation.scans import scan_determinant as scan_determinant
 from .validation.scans import scan_eq7 as scan_eq7
+from .validation.validate import validate as validate
 from .version import __version__ as __version__

@@ -8,8 +8,6 @@ import sys
 import numpy as np
 
 import bayes_unfold as bu
-from bayes_unfold.validation.methods import posterior_interval
-from bayes_unfold.validation.runner import evaluate
 from benchmarks.harness import show
 from benchmarks.shapes import scattered
 
@@ -45,12 +43,11 @@ def validation(q, shares, test_size, events, toys, seed):
     return bu.validate(bu.Response.from_probabilities(q, "predicted", test_size), shares, events, toys, seed)
 
 
-def measure(study):
+def measure(found):
     """From one posterior for each toy: both intervals' worst coverage, their ratio of widths, and false claims."""
-    report = evaluate(study, ["posterior"], workers=None, client=None)["posterior"].report
-    truth = study.world.composition
-    default, plain = posterior_interval(report, LEVEL), posterior_interval(report, LEVEL, plain=True)
-    claims = (posterior_interval(report, 0.95).low > 0).mean(0)
+    report, truth = found.record("posterior").report, found.setup.model.composition
+    default, plain = report.posterior_interval(LEVEL), report.posterior_interval(LEVEL, plain=True)
+    claims = (report.posterior_interval(0.95).low > 0).mean(0)
 
     def worst_coverage(ends):
         return ((ends.low <= truth) & (truth <= ends.high)).mean(0).min()  # a failed toy is NaN, and so a miss
@@ -60,14 +57,14 @@ def measure(study):
         "plain": worst_coverage(plain),
         "width": np.nanmean(default.high - default.low) / np.nanmean(plain.high - plain.low),
         "claims": claims[truth == 0].max() if (truth == 0).any() else None,
-        "failed": int(report["failed"].any(1).sum()),
+        "failed": found["posterior"].failures,
     }
 
 
 def main(toys=500):
     rows, widths = [], []
     for number, name in enumerate(cases(seed=0)):
-        found = [measure(validation(*cases(seed)[name], toys, 100 * seed + number).study) for seed in RESPONSE_SEEDS]
+        found = [measure(validation(*cases(seed)[name], toys, 100 * seed + number)) for seed in RESPONSE_SEEDS]
         default, plain, width, claims, failed = ([each[key] for each in found] for key in found[0])
         widths += width
         coverages = [", ".join(f"{value:.1%}" for value in values) for values in (default, plain)]

@@ -10,7 +10,7 @@ from .._support.display import Result, Table, format_number, percent, plain, wit
 from .._support.labels import loosely
 from ..classifiers.ranking import Ranking
 from ..composition.posterior import span
-from ..validation.outcome import Validation
+from ..validation.result import Validation
 from . import schema
 from .flux import Flux, convention
 from .solve import Solved

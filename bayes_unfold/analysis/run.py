@@ -11,8 +11,8 @@ from .._support.display import plain
 from .._support.errors import UnfoldError
 from .._support.safety import PathLike, about
 from ..classifiers.ranking import Ranking, rank_classifiers
-from ..validation.campaign import validate
-from ..validation.outcome import Validation
+from ..validation.result import Validation
+from ..validation.validate import validate
 from ..version import __version__
 from . import schema
 from .flux import flux_limits

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from .._support.arguments import checked
 from .._support.display import percent
 from ..validation.calibration import BINS, DRAWS, Calibration
-from ..validation.outcome import Validation
+from ..validation.result import Validation
 from ..validation.scans import DeterminantScan, Eq7Scan
 from .canvas import MARKERS, axes, canvas, legend, literal, name_ticks
 
@@ -22,10 +22,10 @@ def plot_coverage(validation: Validation, ax: Axes | None = None) -> Axes:
     for i, b in enumerate(shown):
         y = np.arange(len(found)) + 0.6 * ((i + 0.5) / len(shown) - 0.5)
         handles.append(ax.errorbar(coverage[b], y, xerr=error[b], fmt=MARKERS[i % len(MARKERS)], ms=4))
-    ax.axvline(validation.study.level, color="0.4", ls="--")
+    ax.axvline(validation.level, color="0.4", ls="--")
     name_ticks(ax.yaxis, list(found))
     ax.invert_yaxis()
-    ax.set(xlabel=f"coverage, for {percent(validation.study.level)} (dashed)", xlim=(-0.02, 1.02))
+    ax.set(xlabel=f"coverage, for {percent(validation.level)} (dashed)", xlim=(-0.02, 1.02))
     if len(shown) <= 10:
         legend(ax, handles, [validation.classes[b] for b in shown])
     return ax

@@ -1,25 +1,21 @@
-"""What each method reports on a toy.
+"""The methods that a validation can test, and how each is run on a toy.
 
-There is one column for each class. A count is reported over the expected number of events, so that the truth is the
-composition for counts and fractions alike.
+Each calls the code that gives users their results, so that a validation never judges a copy.
 """
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
 from .._support import labels
 from .._support.errors import UnfoldError
-from .._support.intervals import Interval
 from .._support.numerics import on_simplex
-from .._support.types import Array
-from ..composition import allowance, default_interval, iteration, linear, presence, priors
-from ..composition.allowance import Allowance, PriorFree
+from .._support.types import Array, ByName, Matrix
+from ..composition import allowance, iteration, linear, presence, priors
+from ..composition.allowance import PriorFree
 from ..limits import methods as limit_methods
 from ..limits import rare
 from ..limits.bayesian import BayesSettings
@@ -27,40 +23,42 @@ from ..limits.excess import Significance
 from ..limits.interval import interval_of
 from ..limits.search_data import SearchData
 from ..response.counting_experiment import Experiment
+from ..response.response import Response
 from ..samplers import likelihood
 from ..samplers.driver import sample
 from ..samplers.target import Target
-from .toys import Toys, World
+from .report import QUANTILE_PROBABILITIES, Report
+from .toys import ToyModel, Toys
 
-type Report = dict[str, Array]
-"""Some of: `estimate`, `error`, `low` and `high` (at the study's level), and `presence_p`.
-
-A posterior gives its quantiles and its `Allowance` in place of `low` and `high`.
-"""
+type Estimator = Callable[[Response, Array], Any]
+"""Takes (response, observed), and returns (fractions, errors) or a result with these attributes."""
 
 TOY_ESS = 400
 """A toy's posterior needs fewer draws than a published one: its noise averages out over toys."""
-
-_NORMAL_SCORES = np.linspace(-3.5, 3.5, 29)
-"""Where a toy's quantiles are kept, out to about its most extreme draws. On this scale they are nearly linear."""
-_QUANTILE_KEYS = [f"quantile {score:+.2f}" for score in _NORMAL_SCORES]
+_TOY_PRECISION = 0.03
+"""The relative Monte Carlo error of a toy's sampled limit, which is larger than usual for the same reason."""
 
 
-@dataclass(frozen=True, eq=False)
-class Study:
-    world: World
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Setup:
+    """The toys' model, and the settings of the methods. `signal` is the position of a class."""
+
+    model: ToyModel
     level: float
     signal: int | None = None
     steps: int = 4
-    prior: Any = None
-    response_prior: Any = None
-    estimators: dict[str, Callable[..., Any]] = field(default_factory=dict)
+    prior: ByName | None = None
+    response_prior: Matrix | None = None
+    estimators: Mapping[str, Estimator] = field(default_factory=dict)
 
 
 class Method(NamedTuple):
+    """A method under test."""
+
     title: str
+    """What a verdict calls it."""
     run: Callable[..., Report]
-    """Takes (study, toys) if `vectorised`, otherwise (study, toy, seed)."""
+    """Takes (setup, toys) if `vectorised`, otherwise (setup, toy, seed)."""
     vectorised: bool = False
     realised: bool = False
     """Whether it claims to estimate the realised count rather than the expected one."""
@@ -68,125 +66,162 @@ class Method(NamedTuple):
     """Whether it speaks of a count, so that its toys draw the number of events too."""
 
 
-def _raw(study: Study, toys: Toys) -> Report:
-    shares = toys.observed[:, np.array(study.world.response.own_outcomes)] / study.world.events
-    return {"estimate": shares, "error": np.sqrt(shares * (1 - shares) / study.world.events)}
+def available(setup: Setup) -> dict[str, Method]:
+    """The methods that can serve this setup, in the order in which they are shown."""
+    methods = _composition_methods(setup)
+    if setup.signal is not None:
+        methods |= _search_methods(setup)
+    taken = [name for name in setup.estimators if name in methods]
+    if taken:
+        raise UnfoldError(f"estimators: {labels.listed(taken)} is the name of a built-in method")
+    return methods | {name: Method(name, partial(_users_estimator, name=name)) for name in setup.estimators}
 
 
-def _inverse(study: Study, toys: Toys, with_test: bool = True, clip: bool = False) -> Report:
-    fractions, _, data, test = linear.solve(*toys)
-    error = linear.errors(data + test if with_test else data)
-    return {"estimate": on_simplex(fractions) if clip else fractions, "error": error}
-
-
-def _dagostini(study: Study, toys: Toys) -> Report:
-    classes = len(study.world.composition)
-    size = max(1, len(toys.observed) // classes)  # the derivatives take a Q for each class
-    parts = [toys.pick(slice(i, i + size)) for i in range(0, len(toys.observed), size)]
-    found = [iteration.iterate(part.cells, part.observed, np.full(classes, 1 / classes), study.steps) for part in parts]
-    fractions, data, test = map(np.concatenate, zip(*found, strict=True))
-    return {"estimate": fractions, "error": linear.errors(data + test)}
-
-
-def _rare(study: Study, toys: Toys, full: bool) -> Report:
-    world, signal = study.world, study.signal or 0
-    outcome = SearchData(world.response, toys.observed[0], signal).candidate_outcome or 0
-    count, eq7, budget = rare.estimate(Experiment.of(toys.cells, toys.observed, signal, outcome))
-    error = budget.total if full else eq7
-    estimates = np.where(np.arange(2) == signal, count[:, None], (toys.observed.sum(1) - count)[:, None])
-    return {"estimate": estimates / world.events, "error": np.tile(error[:, None] / world.events, 2)}
-
-
-def _fit(study: Study, toy: Toys, seed: int) -> Report:
-    solution = linear.solve(*toy)
-    error = linear.errors(solution.data_covariance + solution.test_covariance)
-    return {"estimate": likelihood.maximise(*toy).fractions, "error": error}
-
-
-def _posterior(study: Study, toy: Toys, seed: int) -> Report:
-    target = Target.of(*toy, *priors.for_composition(study.world.response_of(toy), study.prior, study.response_prior))
-    draws = sample(target, seed, "fast", TOY_ESS, keep_response=False, threads=False)[0].fractions
-    draws = draws.reshape(-1, draws.shape[-1])
-    for_priors = Allowance()
-    if priors.are_default(study.prior, study.response_prior):
-        for_priors = allowance.for_fractions(draws, PriorFree.of(*toy, likelihood.maximise(*toy).fractions))
-    quantiles = np.quantile(draws, special.ndtr(_NORMAL_SCORES), axis=0)
-    return {
-        "estimate": draws.mean(0),
-        "error": draws.std(0),
-        "presence_p": presence.p_values(*toy),
-        **for_priors._asdict(),
-        **dict(zip(_QUANTILE_KEYS, quantiles, strict=True)),
-    }
-
-
-def is_posterior(report: Report) -> bool:
-    """Whether a report holds a table of posterior quantiles, from which `posterior_interval` serves any level."""
-    return _QUANTILE_KEYS[0] in report
-
-
-def posterior_interval(report: Report, level: float, *, plain: bool = False) -> Interval:
-    """Each toy's default interval, as `Posterior.interval` gives it. `plain` leaves out the allowance for priors."""
-    table = [report[key] for key in _QUANTILE_KEYS]
-
-    def quantile(probability: float) -> Array:
-        position = np.interp(special.ndtri(probability), _NORMAL_SCORES, np.arange(len(table)))
-        below, above = table[math.floor(position)], table[math.ceil(position)]
-        return below + (position % 1) * (above - below)
-
-    central = Interval(quantile((1 - level) / 2), quantile((1 + level) / 2))
-    for_priors = Allowance() if plain else Allowance(report["shift"], report["extra_sd"])
-    return default_interval.composition_interval(central, for_priors, report["presence_p"], level)
-
-
-def _about_signal(study: Study, toy: Toys, seed: int, method: str) -> Report:
-    question = SearchData(study.world.response_of(toy), toy.observed, study.signal or 0)
-    settings = replace(BayesSettings.of(question, seed=seed, precision=0.03), threads=False, count_only=True)
-    if method == "significance":
-        found = {"presence_p": Significance.of(question).p_value}
-    elif method == "interval":
-        low, high = interval_of(question, settings, study.level)
-        found = {"low": low / study.world.events, "high": high / study.world.events}
-    else:
-        found = {"high": limit_methods.set_limit(question, settings, study.level, method).count / study.world.events}
-    is_signal = np.arange(len(study.world.composition)) == study.signal
-    return {name: np.where(is_signal, value, np.nan) for name, value in found.items()}
-
-
-def _custom(study: Study, toy: Toys, seed: int, name: str) -> Report:
-    response = study.world.response_of(toy)
-    try:
-        result = study.estimators[name](response, toy.observed.astype(np.int64))
-        fractions, errors = (result.fractions, result.errors) if hasattr(result, "fractions") else result
-    except Exception as error:  # whatever the caller's code raises is that toy's failure
-        raise UnfoldError(f"{type(error).__name__}: {error}") from error
-    return {key: labels.ordered(v, response.classes, key) for key, v in (("estimate", fractions), ("error", errors))}
-
-
-def available(study: Study) -> dict[str, Method]:
-    """The methods that can serve this study, in the order of the report."""
-    response = study.world.response
-    methods = {"raw": Method("Raw counting", _raw, True)} if None not in response.own_outcomes else {}
-    methods |= {
-        "inverse": Method("Q⁻¹'s error", _inverse, True),
-        "inverse-data-only": Method("Q⁻¹'s error without the test set", partial(_inverse, with_test=False), True),
-        "clipped": Method("Clipping (with Q⁻¹'s error)", partial(_inverse, clip=True), True),
-        "dagostini": Method(f"D'Agostini's error after {study.steps} steps", _dagostini, True),
+def _composition_methods(setup: Setup) -> dict[str, Method]:
+    methods = {}
+    if None not in setup.model.response.own_outcomes:
+        methods["raw"] = Method("Raw counting", _raw, vectorised=True)
+    return methods | {
+        "inverse": Method("Q⁻¹'s error", _inverse, vectorised=True),
+        "inverse-data-only": Method(
+            "Q⁻¹'s error without the test set", partial(_inverse, with_test_set=False), vectorised=True
+        ),
+        "clipped": Method("Clipping (with Q⁻¹'s error)", partial(_inverse, clip=True), vectorised=True),
+        "dagostini": Method(f"D'Agostini's error after {setup.steps} steps", _dagostini, vectorised=True),
         "fit": Method("The fit (with Q⁻¹'s error)", _fit),
         "posterior": Method("The posterior", _posterior),
     }
-    if study.signal is not None:
-        two_by_two = response.counts.shape == (2, 2)
-        if two_by_two:
-            methods["eq7"] = Method("Eq. 7", partial(_rare, full=False), True, realised=True, of_counts=True)
-            methods["eq6"] = Method("Eq. 6's full error", partial(_rare, full=True), True, of_counts=True)
-        counted = ["bayes", "conservative"] if response.own_outcomes[study.signal] is not None else ["bayes"]
-        for name in limit_methods.METHODS if two_by_two else counted:
-            methods[name] = Method(f"The {name} limit", partial(_about_signal, method=name), of_counts=True)
-        methods["interval"] = Method(
-            "The two-sided interval", partial(_about_signal, method="interval"), of_counts=True
-        )
-        methods["significance"] = Method("The significance", partial(_about_signal, method="significance"))
-    if taken := [name for name in study.estimators if name in methods]:
-        raise UnfoldError(f"estimators: {labels.listed(taken)} is the name of a built-in method")
-    return methods | {name: Method(name, partial(_custom, name=name)) for name in study.estimators}
+
+
+def _search_methods(setup: Setup) -> dict[str, Method]:
+    data, methods = _typical_search(setup), {}
+    if data.one_cut:
+        eq7, eq6 = partial(_rare_estimate, full_error=False), partial(_rare_estimate, full_error=True)
+        methods["eq7"] = Method("Eq. 7", eq7, vectorised=True, realised=True, of_counts=True)
+        methods["eq6"] = Method("Eq. 6's full error", eq6, vectorised=True, of_counts=True)
+    for name, limit in limit_methods.METHODS.items():
+        if _serves(limit, data):
+            methods[name] = Method(f"The {name} limit", partial(_upper_limit, method=name), of_counts=True)
+    methods["interval"] = Method("The two-sided interval", _signal_interval, of_counts=True)
+    methods["significance"] = Method("The significance", _significance)
+    return methods
+
+
+def _serves(limit: limit_methods.Method, data: SearchData) -> bool:
+    """Whether the response has the form that a limit method needs. A toy may still fail for its own numbers."""
+    if limit.is_bayesian:
+        return True
+    return data.one_cut if limit.subtracts_background else data.candidate_outcome is not None
+
+
+def _typical_search(setup: Setup) -> SearchData:
+    """The search for the signal with the true response, in data that equal their expectation."""
+    assert setup.signal is not None
+    model = setup.model
+    return SearchData(model.response, model.response.matrix @ model.composition * model.events, setup.signal)
+
+
+def _raw(setup: Setup, toys: Toys) -> Report:
+    events = setup.model.events
+    shares = toys.observed[:, np.array(setup.model.response.own_outcomes)] / events
+    return Report(estimate=shares, error=np.sqrt(shares * (1 - shares) / events))
+
+
+def _inverse(setup: Setup, toys: Toys, with_test_set: bool = True, clip: bool = False) -> Report:
+    solution = linear.solve(toys.cells, toys.observed)
+    covariance = solution.data_covariance
+    if with_test_set:
+        covariance = covariance + solution.test_covariance
+    fractions = on_simplex(solution.fractions) if clip else solution.fractions
+    return Report(estimate=fractions, error=linear.errors(covariance))
+
+
+def _dagostini(setup: Setup, toys: Toys) -> Report:
+    count, classes = len(toys.observed), len(setup.model.composition)
+    flat, report = np.full(classes, 1 / classes), Report()
+    at_once = max(1, count // classes)  # the derivatives take a Q for each class
+    for start in range(0, count, at_once):
+        where = slice(start, start + at_once)
+        part = toys.pick(where)
+        fractions, data_covariance, test_covariance = iteration.iterate(part.cells, part.observed, flat, setup.steps)
+        report.insert(where, Report(estimate=fractions, error=linear.errors(data_covariance + test_covariance)), count)
+    return report
+
+
+def _fit(setup: Setup, toy: Toys, seed: int) -> Report:
+    error = _inverse(setup, toy).error
+    return Report(estimate=likelihood.maximise(toy.cells, toy.observed).fractions, error=error)
+
+
+def _posterior(setup: Setup, toy: Toys, seed: int) -> Report:
+    cells, observed = toy
+    prior, response_prior = priors.for_composition(setup.model.response_of(toy), setup.prior, setup.response_prior)
+    target = Target.of(cells, observed, prior, response_prior)
+    chains, _ = sample(target, seed, "fast", TOY_ESS, keep_response=False, threads=False)
+    draws = chains.fractions.reshape(-1, len(prior))
+    report = Report(
+        estimate=draws.mean(0),
+        error=draws.std(0),
+        presence_p=presence.p_values(cells, observed),
+        quantiles=np.quantile(draws, QUANTILE_PROBABILITIES, axis=0).T,
+    )
+    if not priors.are_default(setup.prior, setup.response_prior):
+        return report
+    prior_free = PriorFree.of(cells, observed, likelihood.maximise(cells, observed).fractions)
+    for_priors = allowance.for_fractions(draws, prior_free)
+    return replace(report, shift=np.asarray(for_priors.shift), extra_sd=np.asarray(for_priors.extra_sd))
+
+
+def _rare_estimate(setup: Setup, toys: Toys, full_error: bool) -> Report:
+    """Eq. 6 for the signal, and the rest of the events for the background."""
+    typical, events = _typical_search(setup), setup.model.events
+    assert typical.candidate_outcome is not None
+    cuts = Experiment.of(toys.cells, toys.observed, typical.signal, typical.candidate_outcome)
+    signal_count, eq7_error, budget = rare.estimate(cuts)
+    background_count = toys.observed.sum(1) - signal_count
+    counts = np.where(np.arange(2) == typical.signal, signal_count[:, None], background_count[:, None])
+    error = budget.total if full_error else eq7_error
+    return Report(estimate=counts / events, error=np.column_stack([error, error]) / events)
+
+
+def _upper_limit(setup: Setup, toy: Toys, seed: int, method: str) -> Report:
+    data = _search_data(setup, toy)
+    limit = limit_methods.set_limit(data, _toy_settings(data, seed), setup.level, method)
+    return Report(high=_for_signal(setup, limit.count / setup.model.events))
+
+
+def _signal_interval(setup: Setup, toy: Toys, seed: int) -> Report:
+    data, events = _search_data(setup, toy), setup.model.events
+    low, high = interval_of(data, _toy_settings(data, seed), setup.level)
+    return Report(low=_for_signal(setup, low / events), high=_for_signal(setup, high / events))
+
+
+def _significance(setup: Setup, toy: Toys, seed: int) -> Report:
+    return Report(presence_p=_for_signal(setup, Significance.of(_search_data(setup, toy)).p_value))
+
+
+def _search_data(setup: Setup, toy: Toys) -> SearchData:
+    assert setup.signal is not None
+    return SearchData(setup.model.response_of(toy), toy.observed, setup.signal)
+
+
+def _toy_settings(data: SearchData, seed: int) -> BayesSettings:
+    return replace(BayesSettings.of(data, seed=seed, precision=_TOY_PRECISION), threads=False, count_only=True)
+
+
+def _for_signal(setup: Setup, value: float) -> Array:
+    """`value` for the signal, and NaN for the other classes."""
+    return np.where(np.arange(len(setup.model.composition)) == setup.signal, value, np.nan)
+
+
+def _users_estimator(setup: Setup, toy: Toys, seed: int, name: str) -> Report:
+    response = setup.model.response_of(toy)
+    try:
+        result = setup.estimators[name](response, toy.observed.astype(np.int64))
+        fractions, errors = (result.fractions, result.errors) if hasattr(result, "fractions") else result
+    except Exception as error:  # whatever the caller's code raises is that toy's failure
+        raise UnfoldError(f"{type(error).__name__}: {error}") from error
+    return Report(
+        estimate=labels.ordered(fractions, response.classes, "estimate"),
+        error=labels.ordered(errors, response.classes, "error"),
+    )

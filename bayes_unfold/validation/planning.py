@@ -1,16 +1,16 @@
 """Errors and limits to expect before any data exist, and the events that a target needs."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
 from .._support import checks, labels
 from .._support.arguments import checked
 from .._support.errors import UnfoldError
-from .._support.types import Array
+from .._support.types import Array, ByName
 from ..composition import linear
 from ..composition.closed_forms import Estimate, invert_counts
 from ..limits.bayesian import BayesSettings
@@ -18,22 +18,26 @@ from ..limits.methods import checked_level, set_limit
 from ..limits.search_data import SearchData
 from ..response.response import Response
 
-_MOST = 1e11
+_MOST_EVENTS = 1e11
+"""A sample this large stands for an unlimited one."""
+_SIZE_TOLERANCE = 1e-3  # relative, of the number of events needed
+_LIMIT_PRECISION = 0.01  # the relative Monte Carlo error of a sampled limit
 
 
-def _with_unseen_leaks(response: Response, composition: Any) -> Response:
+def _with_unseen_leaks(response: Response, composition: ByName) -> Response:
     """The response to plan with. An empty cell has no measured rate, but that does not make its rate 0.
 
     In each outcome, the empty cell that matters most is given the 68% upper limit of its count.
     """
     typical_weight = response.variances.sum(0) / response.counts.sum(0)
-    effect = (response.counts == 0) * response.composition(composition) / response.test_sizes
+    effect = np.where(response.counts == 0, response.composition(composition) / response.test_sizes, 0)
     worst = (effect > 0) & (np.arange(len(response.classes)) == effect.argmax(1, keepdims=True))
-    unseen = worst * math.sqrt(linear.EMPTY_VARIANCE) * typical_weight
+    unseen = np.where(worst, math.sqrt(linear.EMPTY_VARIANCE) * typical_weight, 0)
     return replace(response, counts=response.counts + unseen, variances=response.variances + unseen * typical_weight)
 
 
-def _resized(response: Response, test_sizes: Any) -> Response:
+def _resized(response: Response, test_sizes: ByName) -> Response:
+    """The same rates, as measured on `test_sizes` effective events of each class."""
     sizes = labels.broadcast(test_sizes, response.classes, "test_sizes")
     exact = sizes == np.inf
     for size in sizes[~exact].tolist():
@@ -42,58 +46,130 @@ def _resized(response: Response, test_sizes: Any) -> Response:
     return replace(response, counts=response.counts * factor, variances=response.variances * factor, exact=exact)
 
 
-def _typical_data(response: Response, composition: Any, events: float) -> Array:
+def _typical_data(response: Response, composition: ByName, events: float) -> Array:
     return response.matrix @ response.composition(composition) * checks.number(events, "n_events", 1, checks.MAX_COUNT)
 
 
 @checked
-def forecast(response: Response, composition: Any, n_events: float, *, test_sizes: Any = None) -> Estimate:
-    """Q⁻¹'s errors for data that equal their expectation, with this test set or one of `test_sizes` per class."""
-    response = response if test_sizes is None else _resized(_with_unseen_leaks(response, composition), test_sizes)
+def forecast(response: Response, composition: ByName, n_events: float, *, test_sizes: ByName | None = None) -> Estimate:
+    """Q⁻¹'s errors for data that equal their expectation.
+
+    Parameters
+    ----------
+    response : Response
+        The rates and, without `test_sizes`, the test set to plan with.
+    composition : list or mapping
+        The true shares of the classes.
+    n_events : float
+        The number of data events.
+    test_sizes : number, list or mapping, optional
+        Test events of each class, in place of the response's own; `math.inf` for exact rates. In each outcome, the
+        empty cell that matters most then counts at its 68% upper limit.
+
+    Returns
+    -------
+    Estimate
+        The `errors` to expect, with their parts `data_errors` and `test_errors`.
+
+    Examples
+    --------
+    >>> import bayes_unfold as bu
+    >>> response = bu.Response.from_counts([[800, 100], [200, 900]], "predicted")
+    >>> bu.forecast(response, [0.3, 0.7], 10_000).errors.round(4).tolist()
+    [0.0128, 0.0128]
+    >>> bu.forecast(response, [0.3, 0.7], 10_000, test_sizes=100_000).errors.round(4).tolist()
+    [0.0067, 0.0067]
+    """
+    if test_sizes is not None:
+        response = _resized(_with_unseen_leaks(response, composition), test_sizes)
     return replace(invert_counts(response, _typical_data(response, composition, n_events)), method="Expected errors")
 
 
 @checked
 def events_needed(
     response: Response,
-    composition: Any,
+    composition: ByName,
     target: Hashable,
     *,
-    vary: str,
+    vary: Literal["data", "test"],
     n_events: float | None = None,
     error: float | None = None,
     limit: float | None = None,
     level: float = 0.95,
 ) -> int:
-    """How many "data" events, or "test" events per class, bring the class `target` to a goal.
+    """How many data events, or test events per class, bring one class's error or limit down to a goal.
 
-    The goal is an `error` on its fraction, or a Bayesian upper `limit` on it. Varying the test set needs `n_events`.
+    The data are taken to equal their expectation. In each outcome, the empty test cell that matters most counts at
+    its 68% upper limit. A goal that the other sample puts out of reach is an error.
+
+    Parameters
+    ----------
+    response : Response
+        The rates and, when the data vary, the test set to plan with.
+    composition : list or mapping
+        The true shares of the classes.
+    target : name
+        The class that the goal is for.
+    vary : {"data", "test"}
+        The sample whose size is sought.
+    n_events : float, optional
+        The number of data events, which varying the test set needs.
+    error, limit : float, optional
+        The goal: either Q⁻¹'s error on the fraction, or the Bayesian upper limit on it.
+    level : float
+        The level of the limit.
+
+    Returns
+    -------
+    int
+        The number of events, to about 0.1%.
+
+    Examples
+    --------
+    >>> import bayes_unfold as bu
+    >>> response = bu.Response.from_counts([[800, 100], [200, 900]], "predicted", ["p", "Fe"])
+    >>> round(bu.events_needed(response, [0.3, 0.7], "p", vary="data", error=0.02), -2)
+    1600
     """
     b, level = response.index(target, "target"), checked_level(level)
-    if (error is None) == (limit is None):
-        raise UnfoldError("give either error or limit")
-    goal = checks.number(limit if error is None else error, "limit" if error is None else "error", 0, 1, above=True)
+    goal = _checked_goal(error, limit)
     if checks.choice(vary, "vary", ("data", "test")) == "test" and n_events is None:
         raise UnfoldError("vary='test' needs n_events")
-
     planned = _with_unseen_leaks(response, composition)
 
-    def reached(size: float) -> float:
-        trial = _resized(planned, size) if vary == "test" else planned
-        observed = _typical_data(trial, composition, (n_events or 0) if vary == "test" else size)
+    def reached_with(size: float) -> float:
+        trial, events = (_resized(planned, size), n_events or 0) if vary == "test" else (planned, size)
+        observed = _typical_data(trial, composition, events)
         if limit is None:
             return float(invert_counts(trial, observed).errors[b])
-        question = SearchData(trial, observed, b)
-        return set_limit(question, BayesSettings.of(question, seed=0, precision=0.01), level, "bayes").fraction
+        data = SearchData(trial, observed, b)
+        return set_limit(data, BayesSettings.of(data, seed=0, precision=_LIMIT_PRECISION), level, "bayes").fraction
 
-    if (best := reached(_MOST)) > goal:
+    best = reached_with(_MOST_EVENTS)
+    if best > goal:
         other = "the test set" if vary == "data" else "the data"
         message = f"no number of {vary} events reaches {goal:g}: {other} alone would leave {best:.3g}"
         if not np.array_equal(planned.counts, response.counts):
             message += ". Empty test cells count at their 68% upper limit; to plan for a lower rate, give that rate"
         raise UnfoldError(message)
-    low, high = 1.0, _MOST
-    while high - low > max(0.5, 1e-3 * low):
-        middle = math.sqrt(low * high)
-        low, high = (middle, high) if reached(middle) > goal else (low, middle)
-    return math.ceil(high)
+    return _smallest_size(reached_with, goal)
+
+
+def _checked_goal(error: float | None, limit: float | None) -> float:
+    if (error is None) == (limit is None):
+        raise UnfoldError("give either error or limit")
+    if limit is None:
+        return checks.number(error, "error", 0, 1, above=True)
+    return checks.number(limit, "limit", 0, 1, above=True)
+
+
+def _smallest_size(reached_with: Callable[[float], float], goal: float) -> int:
+    """Bisect on a logarithmic scale, to half an event or to `_SIZE_TOLERANCE`."""
+    too_few, enough = 1.0, _MOST_EVENTS
+    while enough - too_few > max(0.5, _SIZE_TOLERANCE * too_few):
+        middle = math.sqrt(too_few * enough)
+        if reached_with(middle) > goal:
+            too_few = middle
+        else:
+            enough = middle
+    return math.ceil(enough)

@@ -135,8 +135,8 @@ def test_coverage_with_many_weak_classes():
     """The prior lends events to absent classes, so the plain interval's upper ends fall short for present ones."""
     toys, response = 50, bu.Response.from_probabilities(scattered(10, 0.5, 4), "predicted", 200)
     found = bu.validate(response, HALF_ABSENT, 50_000, toys, seed=7, methods="posterior", level=0.9)
-    report, truth = found._records["posterior"].report, found.study.world.composition
-    default, plain = (methods.posterior_interval(report, 0.9, plain=plain) for plain in (False, True))
+    report, truth = found.record("posterior").report, found.setup.model.composition
+    default, plain = (report.posterior_interval(0.9, plain=plain) for plain in (False, True))
     assert np.mean(default.high[:, :5] < truth[:5]) < 0.05 + binomial_slack(0.05, 5 * toys)
     assert np.sum(default.high < truth) < np.sum(plain.high < truth)
     assert found.coverage("posterior").min() > 0.9 - binomial_slack(0.9, toys)
@@ -207,12 +207,12 @@ def test_derived_intervals_stay_in_range():
 @pytest.mark.parametrize("level", [0.3, 0.68, 0.9, 0.99])
 def test_validation_judges_the_interval_that_users_get(pulled, level, monkeypatch):
     monkeypatch.setattr(methods, "sample", lambda *_, **__: (Draws(pulled.draws, None), None))
-    study = bu.validate(pulled.response, HALF_ABSENT, 50_000).study
-    report = methods.available(study)["posterior"].run(study, Toys(pulled.response.cells, pulled.observed), 0)
+    setup = bu.validate(pulled.response, HALF_ABSENT, 50_000).setup
+    report = methods.available(setup)["posterior"].run(setup, Toys(pulled.response.cells, pulled.observed), 0)
     # The table is interpolated, so it may differ by as much as the quantile's own Monte Carlo error.
     tail = (1 - level) / 2
     error = np.sqrt(tail * (1 - tail) / 1000) / stats.norm.pdf(stats.norm.ppf(tail)) * pulled.sd
-    for judged, given_to_users in zip(methods.posterior_interval(report, level), pulled.interval(level), strict=True):
+    for judged, given_to_users in zip(report.posterior_interval(level), pulled.interval(level), strict=True):
         np.testing.assert_array_less(np.abs(judged - given_to_users), 2 * error)
 
 

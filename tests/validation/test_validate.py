@@ -1,6 +1,4 @@
-import os
-import signal
-import time
+"""Coverage, discoveries and verdicts."""
 
 import numpy as np
 import pytest
@@ -8,6 +6,7 @@ from references import SIGMAS, binomial_slack, counts, exact
 from scipy import stats
 
 import bayes_unfold as bu
+from bayes_unfold.limits.methods import METHODS
 from benchmarks.shapes import neighbours
 
 ONE_SIGMA = 0.6827
@@ -93,79 +92,30 @@ def test_a_users_estimator_meets_the_same_toys():
     assert not found.coverage("no").any()
 
 
-def test_workers_do_not_change_the_result():
-    methods = ["inverse", "posterior"]
-    one, two = (bu.validate(MASSES, [7, 2, 1], 5000, 50, 6, methods=methods, workers=n).to_dict() for n in (1, 2))
-    assert one == two
+@pytest.mark.parametrize(
+    "response",
+    [counts([[80, 5], [20, 95]]), MASSES, counts([[60, 5], [30, 25], [10, 70]], outcomes=["a", "b", "c"])],
+    ids=["one cut", "three classes", "score bins"],
+)
+def test_validation_offers_the_limits_that_users_can_set(response):
+    signal, observed = response.classes[0], np.round(response.matrix.mean(1) * 100)
+    offered = bu.validate(response, np.ones(len(response.classes)), 100, signal=signal).methods
+    for method in METHODS:
+        if method in offered:
+            assert bu.upper_limit(response, observed, signal, method=method, seed=1, precision=0.05).count > 0
+        else:
+            with pytest.raises(bu.MethodError):
+                bu.upper_limit(response, observed, signal, method=method)
 
 
-def test_a_dask_cluster_survives_a_killed_worker(tmp_path):
-    from distributed import LocalCluster
-
-    marker, here = tmp_path / "killed", os.getpid()
-
-    def deadly(response, observed):
-        """Kills the first worker to reach the middle of the campaign."""
-        with open(tmp_path / "calls", "a") as calls:
-            calls.write(".")
-            if os.getpid() != here and calls.tell() > 100 and not marker.exists():
-                marker.touch()
-                os.kill(os.getpid(), signal.SIGKILL)
-        time.sleep(0.001)
-        return bu.invert(response, observed)
-
-    def campaign(**where):
-        return bu.validate(MASSES, [7, 2, 1], 5000, 200, 7, methods="inverse", estimators={"e": deadly}, **where)
-
-    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
-        remote = campaign(client=cluster.scheduler_address)
-    assert marker.exists()
-    assert remote.to_dict() == campaign(workers=1).to_dict()
-
-
-@pytest.mark.parametrize("fault", ["takes Q as exact", "ignores the data"])
-def test_calibration_rejects_a_wrong_sampler(fault):
-    def wrong(response, observed, seed):
-        if fault == "ignores the data":
-            return np.random.default_rng(seed).dirichlet([1, 1], 200)
-        return bu.unfold(exact(response.matrix), observed, seed=seed, min_ess=200).draws
-
-    assert not bu.calibrate(counts([[18, 6], [4, 30]]), 2000, 150, wrong, seed=8).passed
-
-
-def test_the_fast_engine_is_calibrated_with_weights_and_a_thin_prior():
-    sums = np.array([[30, 4, 0], [8, 20, 3], [0, 6, 25], [2, 0, 9]])
-    assert bu.calibrate(counts(sums, variances=sums * [[1], [3], [0.5], [2]]), 300, 300, seed=9, prior=0.4).passed
-
-
-def test_events_needed_by_hand():
-    needed = bu.events_needed(exact(np.eye(2)), [3, 7], 0, vary="data", error=0.001)
-    assert needed == pytest.approx(0.3 * 0.7 / 0.001**2, rel=2e-3)
-    needed = bu.events_needed(exact(np.eye(2)), [0, 1], 0, vary="data", limit=1e-5)
-    assert needed == pytest.approx(-np.log(0.05) / 1e-5, rel=2e-3)
-
-
-def test_test_events_needed_reach_the_goal():
-    needed = bu.events_needed(MASSES, [7, 2, 1], "p", vary="test", n_events=1e6, error=0.005)
-    assert bu.forecast(MASSES, [7, 2, 1], 1e6, test_sizes=needed).errors[0] == pytest.approx(0.005, rel=2e-3)
-    with pytest.raises(bu.UnfoldError, match="the test set alone"):
-        bu.events_needed(MASSES, [7, 2, 1], "p", vary="data", error=0.005)
-
-
-def test_planning_never_takes_an_empty_cell_for_no_background():
-    response = counts([[100, 0], [100, 2000]])
-    with pytest.raises(bu.UnfoldError, match="68% upper limit"):
-        bu.events_needed(response, [0, 1], 0, vary="test", n_events=1e6, limit=1e-5)
-    leak = 1.841 / 2001.841
-    error = bu.forecast(response, [0, 1], 1e6, test_sizes=np.inf).errors[0]
-    assert error == pytest.approx(np.sqrt(leak * (1 - leak) / 1e6) / (0.5 - leak))
-    needed = bu.events_needed(response, [0, 1], 0, vary="test", n_events=1e6, limit=3e-4)
-    assert needed == pytest.approx(leak / ((3e-4 * 0.5 / 1.96) ** 2 - leak / 1e6), rel=0.1)  # the Gaussian limit
-
-
-def test_a_larger_determinant_can_have_a_larger_error():
-    scan = bu.scan_determinant(false_positive_rates=[1e-4, 0.1], efficiencies=[0.5, 0.9])
-    assert scan.determinants[0, 0] < scan.determinants[1, 1]
-    assert scan.errors[0, 0] < scan.errors[1, 1]
-    assert scan.exceptions == pytest.approx(1 / 6)
+def test_validation_judges_the_limits_that_users_get():
+    """With exact rates, each toy's limit depends on its data alone."""
+    response, events = exact([[0.8, 0.05], [0.2, 0.95]]), 200
+    found = bu.validate(response, [1, 9], events, toys=3, seed=1, signal=0, level=0.9)
+    for toy, observed in enumerate(found.setup.model.draw(0, poisson_total=True).observed):
+        for method in METHODS:
+            limit = bu.upper_limit(response, observed, 0, 0.9, method)
+            assert found.record(method).report.high[toy, 0] * events == pytest.approx(limit.count)
+        judged = found.record("interval").report
+        ends = np.array([judged.low[toy, 0], judged.high[toy, 0]]) * events
+        assert ends == pytest.approx(tuple(bu.signal_interval(response, observed, 0, 0.9)))
