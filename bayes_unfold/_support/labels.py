@@ -3,17 +3,19 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
 
 from . import checks
+from .containers import table_of
 from .errors import UnfoldError
 from .types import Array, Names
 
 _WHOLE_NUMBER_WITH_DECIMALS = re.compile(r"(-?\d+)\.0+")
 _BOOLEANS = {"false": "0", "true": "1"}
+_MOST_LISTED = 12  # names in one message
 
 
 def names_of(given: Iterable[Hashable] | None, length: int | None, what: str) -> Names:
@@ -23,7 +25,8 @@ def names_of(given: Iterable[Hashable] | None, length: int | None, what: str) ->
     if isinstance(given, str | bytes | set) or not np.iterable(given):
         raise UnfoldError(f"{what} must be a list of names, not {given!r}")
     names = tuple(name.item() if isinstance(name, np.generic) else name for name in given)
-    if unusable := [name for name in names if not isinstance(name, Hashable)]:
+    unusable = [name for name in names if not isinstance(name, Hashable)]
+    if unusable:
         raise UnfoldError(f"{what}: {unusable[0]!r} cannot be a name; use text or a number")
     if length is not None and len(names) != length:
         raise UnfoldError(f"{what} has {len(names)} names, but the matrix has {length}")
@@ -71,7 +74,7 @@ def unify(names: Iterable[Hashable], outcomes: Iterable[Hashable] = ()) -> dict[
     groups: dict[str, list[Hashable]] = {}
     for name in in_order(names):
         groups.setdefault(loosely(name), []).append(name)
-    unified = {}
+    unified: dict[Hashable, Hashable] = {}
     for alike in groups.values():
         if len({identity(name) for name in alike} & predicted) > 1:
             raise UnfoldError(
@@ -136,8 +139,7 @@ def ordered(values: Any, known: Names, what: str, *, missing: float | None = Non
 
     A name that labelled input leaves out takes the value `missing`; without one that is an error.
     """
-    names, numbers = _split_vector(values, known, what)
-    array = checks.numbers_of(numbers, what, ndim=1)
+    names, array = _split_vector(values, known, what)
     if names is None:
         if len(array) != len(known):
             raise UnfoldError(
@@ -162,53 +164,29 @@ def broadcast(values: Any, known: Names, what: str, *, missing: float | None = N
     return ordered([values] * len(known) if np.isscalar(values) else values, known, what, missing=missing)
 
 
-def _split_vector(values: Any, known: Names, what: str) -> tuple[Iterable[Any] | None, Any]:
-    if isinstance(values, Mapping):
-        return values.keys(), list(values.values())
-    if hasattr(values, "axes") and hasattr(values, "variances"):
-        variances = values.variances()
-        if variances is None or not np.allclose(variances, values.values()):
-            raise UnfoldError(f"{what} is a weighted histogram; data must be plain counts")
-        return _categories(values.axes[0]), values.values()
-    if hasattr(values, "columns"):
-        names, columns, table = split_matrix(values, what)
-        if table.shape[1] != 1:
-            raise UnfoldError(f"{what} needs one column of numbers, but has {listed(columns or ())}")
-        return names, table[:, 0]
-    if hasattr(values, "index") and hasattr(values, "iloc"):
-        index = _index_labels(values.index)
-        return (values.index if index is None and None not in find(values.index, known) else index), values
-    return None, values
+def _split_vector(values: Any, known: Names, what: str) -> tuple[Iterable[Any] | None, Array]:
+    table = table_of(values, what, ndim=1)
+    if table.values.shape[1] != 1:
+        raise UnfoldError(f"{what} needs one column of numbers, but has {table.values.shape[1]}")
+    names, numbering = table.rows.names, range(len(table.values))
+    if table.rows.default_index and None not in find(numbering, known):
+        names = numbering
+    return names, table.values[:, 0].copy()
 
 
-def _categories(axis: Any) -> list[Any] | None:
-    return list(axis) if axis.traits.discrete else None
-
-
-def _index_labels(index: Any) -> list[Any] | None:
-    """A pandas index's labels, or None for the numbering that pandas makes up."""
-    return None if type(index).__name__ == "RangeIndex" and list(index) == list(range(len(index))) else list(index)
-
-
-def split_matrix(matrix: Any, what: str) -> tuple[list[Any] | None, list[Any] | None, Array]:
-    """Row names, column names and numbers of an array, a pandas or Polars frame, or a histogram."""
-    rows = columns = None
-    if hasattr(matrix, "axes") and hasattr(matrix, "variances"):
-        rows, columns, matrix = _categories(matrix.axes[0]), _categories(matrix.axes[-1]), matrix.values()
-    elif hasattr(matrix, "columns"):
-        columns = list(matrix.columns)
-        if hasattr(matrix, "iloc"):
-            rows, columns = _index_labels(matrix.index), _index_labels(matrix.columns)
-        if rows is None and columns and all(isinstance(cell, str) for cell in matrix[columns[0]]):
-            rows, columns = list(matrix[columns[0]]), columns[1:]
-            matrix = matrix[columns]
-        matrix = matrix.to_numpy()
-    return rows, columns, checks.numbers_of(matrix, what, ndim=2)
+def is_missing(name: Any) -> bool:
+    """Whether a label is None, NaN or pandas' NA. Text such as "NA" is a name."""
+    if isinstance(name, float | np.floating):
+        return bool(np.isnan(name))
+    return name is None or type(name).__name__ == "NAType"
 
 
 def listed(names: Iterable[Any]) -> str:
     """Names for a sentence: 'p', 'He' and 'Fe'."""
     shown = [repr(name) for name in names]
-    if len(shown) > 12:
-        shown[10:] = [f"{len(shown) - 10} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    if len(shown) > _MOST_LISTED:
+        kept = _MOST_LISTED - 2
+        shown[kept:] = [f"{len(shown) - kept} more"]
+    if len(shown) < 2:
+        return "".join(shown)
+    return f"{', '.join(shown[:-1])} and {shown[-1]}"

@@ -10,7 +10,8 @@ from .._support.arguments import checked
 from .._support.errors import UnfoldError
 from .._support.types import Array, ByName, Matrix, Names, Rows, Seed
 from ..response.cells import draw_rates
-from ..response.response import Response, oriented
+from ..response.response import Response
+from ..response.tables import cost_matrix
 from .metric_draws import JEFFREYS
 from .metrics import Metric, with_interval
 
@@ -147,7 +148,7 @@ def gain_sign(kind: WeightKind) -> int:
 
 def weight_matrix(weights: Matrix, rows: Rows, classes: Names, outcomes: Names) -> Array:
     """Checked weights (outcome, class)."""
-    matrix, _, _ = oriented(weights, "weights", rows, classes, outcomes)
+    matrix = cost_matrix(weights, rows, classes, outcomes)
     checks.cells(np.abs(matrix), "weights", ("predicted", outcomes), ("true", classes), most=checks.MAX_MAGNITUDE)
     return matrix
 

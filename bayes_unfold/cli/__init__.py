@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from .._support.argument_names import as_flags
 from .._support.errors import UnfoldError
 from .parser import build_parser
 
@@ -18,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             getattr(commands, options.command)(options)
             sys.stdout.flush()
         except UnfoldError as error:
-            print(f"bayes-unfold: error: {printable(error)}", file=sys.stderr)
+            print(f"bayes-unfold: error: {printable(as_flags(str(error), vars(options)))}", file=sys.stderr)
             return 2
     except MemoryError:
         print("bayes-unfold: error: out of memory", file=sys.stderr)

@@ -1,8 +1,10 @@
 """A saved table as rows of text, whatever its format, and the numbers in them."""
 
 import csv
+import gzip
 import re
 import shlex
+import zlib
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
@@ -11,18 +13,25 @@ from typing import NamedTuple
 import numpy as np
 
 from .._support.errors import UnfoldError
+from ..response.headings import role
 
 MAX_BYTES = 64_000_000
 MAX_CELLS = 12_000_000
 HEAD_CHARACTERS = 200_000
 SEPARATORS = "\t;,|"
 
+_TOO_LARGE = f"a table is limited to {MAX_BYTES // 10**6} MB; only text, Parquet and ROOT event files can be larger"
+_SAMPLE_LINES = 40  # enough to outvote titles and notes in choosing a separator
+_SEARCHED_LINES = 500  # for that sample, past comments and empty lines
+_SAMPLE_WIDTH = 20_000  # characters of each line in it
 _NUMBER = re.compile(r"[+−-]?(\d[\d.,'’ \u00a0\u202f]*|[.,]\d+)([eE][+-]?\d+)?\s*%?")
 _SPACED = re.compile(r"(?<=\d)['’ \u00a0\u202f](?=\d{3}(\D|$))")
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 
 
 class Row(NamedTuple):
+    """The cells of one line of a file, counted from 1."""
+
     line: int
     cells: list[str]
 
@@ -36,6 +45,7 @@ class Grid(NamedTuple):
 
 
 def is_text(path: Path) -> bool:
+    """Whether `read_grid` takes the file for text, compressed or not."""
     return path.suffix.lower() not in (".xlsx", ".xlsm", ".npy")
 
 
@@ -44,15 +54,9 @@ def read_grid(path: Path, *, head: bool = False) -> Grid:
     if path.suffix.lower() in (".xls", ".ods", ".npz", ".numbers"):
         raise UnfoldError("this format is not read; save the table as .xlsx, .csv or .npy")
     if not (head and is_text(path)) and path.stat().st_size > MAX_BYTES:
-        raise UnfoldError(
-            f"a table is limited to {MAX_BYTES // 10**6} MB; only text, Parquet and ROOT event files can be larger"
-        )
+        raise UnfoldError(_TOO_LARGE)
     if is_text(path):
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(HEAD_CHARACTERS) + file.readline(MAX_BYTES) if head else file.read()
-            line_end = "\r" if file.newlines == "\r" else "\n"
-        if "\0" in text:
-            raise UnicodeError
+        text, line_end = _read_text(path, head)
         lines = text.split("\n")
         separator = _separator(lines)
         cells = _split(lines, separator)
@@ -65,6 +69,22 @@ def read_grid(path: Path, *, head: bool = False) -> Grid:
         separator,
         line_end,
     )
+
+
+def _read_text(path: Path, head: bool) -> tuple[str, str]:
+    """The text, and the character that ends its lines in the file."""
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig") as file:
+            text = file.read(HEAD_CHARACTERS) + (file.readline(MAX_BYTES) if head else file.read(MAX_BYTES))
+            line_end = "\r" if file.newlines == "\r" else "\n"
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise UnfoldError(f"this is not a readable gzip file ({error})") from None
+    if len(text) > MAX_BYTES:
+        raise UnfoldError(_TOO_LARGE)
+    if "\0" in text:
+        raise UnicodeError
+    return text, line_end
 
 
 def _split(lines: list[str], separator: str) -> list[list[str]]:
@@ -86,10 +106,11 @@ def _words(line: str) -> list[str]:
 
 def _separator(lines: list[str]) -> str:
     """The separator that gives the most lines one width; white space only if it does better than the others."""
-    sample = [line for line in lines[:500] if line.strip() and not line.lstrip().startswith("#")][:40]
+    sample = [line for line in lines[:_SEARCHED_LINES] if line.strip() and not line.lstrip().startswith("#")]
+    sample = [line[:_SAMPLE_WIDTH] for line in sample[:_SAMPLE_LINES]]
 
     def agreement(separator: str) -> int:
-        widths = Counter(len(row) for row in _split([line[:20_000] for line in sample], separator) if len(row) > 1)
+        widths = Counter(len(row) for row in _split(sample, separator) if len(row) > 1)
         return max(widths.values(), default=0)
 
     best = max(SEPARATORS, key=agreement)
@@ -121,23 +142,41 @@ def _sheet_cells(path: Path) -> list[list[str]]:
     try:
         with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
             for sheet in book.worksheets:
+                if sheet.sheet_state != "visible":
+                    continue
                 sheet.reset_dimensions()  # some writers record a wrong size
                 rows = sheets[sheet.title] = []
                 for row in sheet.iter_rows(values_only=True):
-                    rows.append(["" if v is None else _number_text(v) if isinstance(v, float) else str(v) for v in row])
-                    if (budget := budget - len(row) - 1) < 0:
+                    rows.append([_cell_text(value) for value in row])
+                    budget -= len(row) + 1
+                    if budget < 0:
                         raise UnfoldError(f"a workbook is limited to {MAX_CELLS:,} cells")
     except (OSError, UnfoldError):
         raise
     except Exception as error:  # a damaged workbook raises whatever its zip or XML parser does
         raise UnfoldError(f"this is not a readable .xlsx workbook ({error})") from None
-    tables = {name: rows for name, rows in sheets.items() if sum(sum(map(bool, row)) > 1 for row in rows) > 1}
+    filled = {name: rows for name, rows in sheets.items() if any(map(any, rows))}
+    tables = {name: rows for name, rows in filled.items() if _holds_table(rows)} or filled
     if len(tables) > 1:
         raise UnfoldError(f"there are tables on {len(tables)} sheets ({', '.join(tables)}); keep one in each file")
-    return max((tables or sheets).values(), key=len, default=[])
+    return next(iter(tables.values()), [])
+
+
+def _cell_text(value: object) -> str:
+    if value is None:
+        return ""
+    return _number_text(value) if isinstance(value, float) else str(value)
+
+
+def _holds_table(rows: list[list[str]]) -> bool:
+    """Whether a sheet has more than notes: two rows of several cells, two numbers, or a column of labels."""
+    cells = [cell for row in rows for cell in row if cell]
+    wide_rows = sum(sum(map(bool, row)) > 1 for row in rows)
+    return wide_rows > 1 or sum(map(is_number, cells)) > 1 or "predicted" in map(role, cells[:-1])
 
 
 def is_number(cell: str) -> bool:
+    """Whether a cell is a number, in any of the ways that `numbers` reads."""
     return _NUMBER.fullmatch(cell) is not None
 
 

@@ -1,55 +1,78 @@
-"""Finding the one table in a grid: its header, labels, margins and declared orientation."""
+"""Finding the one table in a grid of text, with its header and labels, among titles and notes."""
 
 from collections import Counter
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
+from .._support.containers import Axis, LabelledTable
 from .._support.errors import UnfoldError
 from .._support.types import Array
-from . import headings
+from ..response import margins
+from ..response.axes import heads_row_names
+from ..response.headings import declared, role
+from . import headings, misfits
 from .grid import Grid, Row, is_number, numbers
 
-
-class Block(NamedTuple):
-    """A table of numbers with whatever names it has. `rows` is "true", "predicted", or None if it does not say."""
-
-    values: Array
-    row_names: list[str] | None
-    column_names: list[str] | None
-    rows: str | None = None
-
-    def transposed(self) -> "Block":
-        return Block(self.values.T, self.column_names, self.row_names, headings.OTHER_AXIS.get(self.rows or ""))
+_TITLE_ROWS = 20  # the most rows with a number, such as "Run, 7", that can stand above a header
+_HEADER_SEARCH_ROWS = 50
 
 
-def find_block(grid: Grid, margins: bool = True) -> Block:
-    rows = _squared(_table_rows(grid))
+def find_table(grid: Grid, *, totals: bool = True) -> LabelledTable:
+    """The table as it was saved. With `totals`, it may have margins, and their grand total may be left empty."""
+    misfits.refuse_printout(grid)
+    found = _table_rows(grid)
+    misfits.refuse_side_by_side(found)
+    rows = _squared(found)
     header, body = (rows[0].cells, rows[1:]) if _has_header(rows) else (None, rows)
     if not body:
         raise UnfoldError("the table has a header but no numbers")
     labelled = _has_row_names(header, body)
     if header and labelled and len(header) == 2 and not headings.heads_counts(*header):
         raise UnfoldError(f"line {rows[0].line}: {header[1]!r} is not a number. If it is a header, write class,count")
-    if labelled and (nameless := [row.line for row in body if not row.cells[0]]) and nameless != [body[-1].line]:
+    nameless = [row.line for row in body if not row.cells[0]]
+    if labelled and nameless not in ([], [body[-1].line]):  # a row of totals often has no name
         raise UnfoldError(f"line {nameless[0]} has no name in its first column")
     _refuse_second_table(header, body, labelled)
-    cells = [Row(line, row[labelled:]) for line, row in body]
-    no_grand_total = margins and len(cells) > 2 and len(cells[-1].cells) > 2 and not cells[-1].cells[-1]
-    if no_grand_total:
-        cells[-1].cells[-1] = "0"
-    values = np.array(numbers(cells, grid.separator))
-    if no_grand_total:
-        values[-1, -1] = values[-1].sum()
-        if not (_is_sum(values, -1) and _is_sum(values.T, -1)):
-            raise UnfoldError(f"line {cells[-1].line} ends in an empty cell; write 0 if that is meant")
 
-    block = Block(values, [row.cells[0] for row in body] if labelled else None, header and header[labelled:])
-    if margins:
-        both = _is_sum(values, -1) and _is_sum(values.T, -1)
-        block = _without_total(_without_total(block, both).transposed(), both).transposed()
-    return _with_orientation(block, header[0] if header and labelled else "")
+    first_number = 1 if labelled else 0
+    cells = [Row(line, row[first_number:]) for line, row in body]
+    side = Axis([row.cells[0] for row in body], header[:1] if header else ()) if labelled else Axis()
+    top = Axis(header[first_number:]) if header else Axis()
+    if totals:
+        misfits.refuse_summaries(cells, side, top)
+    table = LabelledTable(_values(cells, grid.separator, totals), side, top)
+    misfits.refuse_unnamed_extras(table, body[0].line, totals=totals)
+    return table
+
+
+def find_counts(grid: Grid) -> LabelledTable:
+    """As `find_table`. Where a heading marks the counts, keep only them and the names: no notes or fractions."""
+    for i, (line, header) in enumerate(grid.rows[:_HEADER_SEARCH_ROWS]):
+        roles, body = [role(cell) for cell in header], grid.rows[i + 1 :]
+        if roles.count("count") != 1 or len(header) < 2 or len(body) < 2 or any(map(is_number, header)):
+            continue
+        counts = roles.index("count")
+        if any(header[counts] in row.cells for row in body):  # N is also nitrogen
+            break
+        names = max(set(range(len(header))) - {counts}, key=lambda j: (roles[j] == "predicted", bool(header[j]), -j))
+        if header[names]:
+            picked = [Row(row.line, [row.cells[j] for j in (names, counts) if j < len(row.cells)]) for row in body]
+            kept = [Row(line, ["", "count"]), *(row for row in picked if any(row.cells))]
+            return find_table(grid._replace(rows=kept))
+    return find_table(grid)
+
+
+def _values(rows: list[Row], separator: str, totals: bool) -> Array:
+    *upper, last = rows
+    no_grand_total = totals and len(rows) > 2 and len(last.cells) > 2 and not last.cells[-1]
+    if not no_grand_total:
+        return np.array(numbers(rows, separator))
+    values = np.array(numbers([*upper, Row(last.line, [*last.cells[:-1], "0"])], separator))
+    values[-1, -1] = values[-1].sum()
+    if not margins.has_both_totals(LabelledTable(values)):
+        raise UnfoldError(f"line {last.line} ends in an empty cell; write 0 if that is meant")
+    return values
 
 
 def _filled(row: Row) -> int:
@@ -65,7 +88,7 @@ def _is_comment(row: Row) -> bool:
 
 
 def _is_heading(row: Row) -> bool:
-    return _filled(row) > 1 and (not _count_numbers(row) or bool(headings.declared(row.cells[0])))
+    return _filled(row) > 1 and (not _count_numbers(row) or bool(declared(row.cells[0])))
 
 
 def _table_rows(grid: Grid) -> list[Row]:
@@ -78,13 +101,22 @@ def _table_rows(grid: Grid) -> list[Row]:
     wide = [row for row in numeric if _filled(row) >= min(width, 2)]
     rows = [row for row in grid.rows if wide[0].line <= row.line <= wide[-1].line and not _is_comment(row)]
     rows += [row for row in grid.rows if _continues(row, rows[-1].line + 1, width)]
+    if _is_numbered_header(rows):
+        return [Row(rows[0].line, ["", *rows[0].cells]), *rows[1:]]
     # A title can hold a number too, as in "Run, 7". Then the header comes after it.
     start = next(
-        (i for i, row in enumerate(rows[:20]) if _is_heading(row) or _count_numbers(row) >= min(2, width - 1)), 0
+        (i for i, row in enumerate(rows[:_TITLE_ROWS]) if _is_heading(row) or _count_numbers(row) >= min(2, width - 1)),
+        0,
     )
     if _is_heading(rows[start]) and start + 1 < len(rows):
         return [_as_header(rows[start], rows[start + 1], grid) or rows[start], *rows[start + 1 :]]
     return [*_lead(grid, rows[0].line, max(rows, key=lambda row: _filled(row) == width)), *rows]
+
+
+def _is_numbered_header(rows: list[Row]) -> bool:
+    """Whether the first row is a header without a corner, as R writes it, above classes that are named by numbers."""
+    top, *body = (row.cells for row in rows)
+    return all(len(cells) == len(top) + 1 for cells in body) and set(top) == {cells[0] for cells in body}
 
 
 def _continues(row: Row, line: int, width: int) -> bool:
@@ -102,7 +134,7 @@ def _lead(grid: Grid, line: int, typical: Row) -> list[Row]:
         return [higher, above[-1]]
     if header is None:
         return above[-1:] if _continues(above[-1], line - 1, _filled(typical)) else []
-    said = any(headings.declared(cell) or headings.role(cell) for cell in header.cells)
+    said = any(declared(cell) or role(cell) for cell in header.cells)
     if higher and not said and higher.line == header.line - 1 and _filled(typical) > 1:
         return [higher, header]
     return [header]
@@ -127,7 +159,7 @@ def _squared(rows: list[Row]) -> list[Row]:
     used -= {
         j for j, cell in top.items() if headings.NOTES.fullmatch(cell) and not any(cell in r.cells for r in rows[1:])
     }
-    corners = {j for j, cell in top.items() if headings.declared(cell) and not headings.role(cell)}
+    corners = {j for j, cell in top.items() if declared(cell) and not role(cell)}
     order = sorted(used, key=lambda j: (j not in corners, j))
     return [Row(line, [cells[j] if j < len(cells) else "" for j in order]) for line, cells in rows]
 
@@ -135,7 +167,7 @@ def _squared(rows: list[Row]) -> list[Row]:
 def _has_header(rows: list[Row]) -> bool:
     corner, *top = rows[0].cells
     side = [row.cells[0] for row in rows[1:]]
-    if not any(map(is_number, top or [corner])) or not corner or (headings.declared(corner) and len(top) > 1):
+    if not any(map(is_number, top or [corner])) or not corner or (declared(corner) and len(top) > 1):
         return True
     # Classes named by numbers, under a corner such as "class".
     return bool(side) and not is_number(corner) and (all(map(is_number, side)) or set(side) <= set(top))
@@ -150,8 +182,7 @@ def _has_row_names(header: list[str] | None, body: list[Row]) -> bool:
     if header is None:
         return False
     corner, *top = header
-    count_column = len(top) == 1 and headings.role(top[0]) == "count"
-    return not corner or (len(body) > 1 and (bool(headings.declared(corner)) or set(top) <= set(side) or count_column))
+    return not corner or (len(body) > 1 and heads_row_names(corner, top, side))
 
 
 def _refuse_second_table(header: list[str] | None, body: list[Row], labelled: bool) -> None:
@@ -163,34 +194,3 @@ def _refuse_second_table(header: list[str] | None, body: list[Row], labelled: bo
         lines.append(body[gaps[0]].line)
     if lines:
         raise UnfoldError(f"a second table starts on line {lines[0]}; keep one in each file")
-
-
-def _is_sum(values: Array, i: int) -> bool:
-    """Whether row i is the sum of two or more others: exactly for counts, and within rounding for rates."""
-    slack = 0 if (values == np.round(values)).all() and not (values[i] == 100).all() else 0.03
-    others = values.sum(0) - values[i]
-    return len(values) > 2 and bool(values[i].any()) and np.allclose(values[i], others, rtol=slack, atol=0)
-
-
-def _without_total(block: Block, both_margins: bool) -> Block:
-    """Drop a first or last row that is the sum of the others, unless it could be a class or an outcome."""
-    values, names, across, _ = block
-    for i in (-1, 0):
-        name, rest = (names[i], names[:-1] if i else names[1:]) if names else ("", None)
-        called_total = bool(headings.TOTAL.fullmatch(name))
-        odd_one_out = rest and across and set(rest) == set(across) and not headings.NO_CLASS.fullmatch(name)
-        if _is_sum(values, i) and (called_total or odd_one_out or (both_margins and i)):
-            return block._replace(values=np.delete(values, i, 0), row_names=rest)
-        if called_total and len(values) > 2:
-            raise UnfoldError(f"{name!r} is not the sum of the others; correct it, or rename the class")
-    if not names and _is_sum(values, -1) and len(values) == values.shape[1] + 1:
-        raise UnfoldError("the last row or column is the sum of the others; remove it or, if it is an outcome, name it")
-    return block
-
-
-def _with_orientation(block: Block, corner: str) -> Block:
-    (by_rows, row_names), (by_columns, column_names) = map(headings.without_prefix, block[1:3])
-    said = {headings.declared(corner), by_rows, headings.OTHER_AXIS.get(by_columns or "")} - {None}
-    if len(said) > 1:
-        raise UnfoldError("the labels contradict each other on which axis is true and which predicted")
-    return Block(block.values, row_names, column_names, said.pop() if said else None)

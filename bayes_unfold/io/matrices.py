@@ -1,4 +1,4 @@
-"""Response and observed files."""
+"""Response, observed and cost files: each becomes a labelled table, or is counted as a table of events."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -8,13 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._support import checks, labels
+from .._support.argument_names import argument
+from .._support.containers import LabelledTable
 from .._support.errors import UnfoldError
 from .._support.safety import PathLike, about, path_of
-from .._support.types import Array
-from ..response.response import Response, oriented
-from .grid import Grid, Row, is_number, read_grid
-from .headings import role
-from .layout import Block, find_block
+from .._support.types import Array, ByName, Rows
+from ..response import axes, rates, tables
+from ..response.response import Response
+from . import event_files, layout, typed_tables
+from .grid import read_grid
+
+_SUMS_OF_RATES = (1, 100)  # as fractions and as percentages
+_ROUNDING_OF_RATES = 0.05  # relative, in their sum
 
 
 class Inputs(NamedTuple):
@@ -25,35 +30,79 @@ class Inputs(NamedTuple):
     notes: list[str]
 
 
-def read_response(path: PathLike, rows: str | None = None, test_size: Any = None) -> Response:
-    """A matrix of counts or rates, or a table with `true` and `predicted` columns.
+def read_response(path: PathLike, rows: Rows | None = None, test_size: float | ByName | None = None) -> Response:
+    r"""Read a matrix of counts or rates, or a table of events with `true` and `predicted` columns.
 
-    `rows` is needed if a matrix does not declare its orientation. `test_size` marks it as rates: the test events
-    per class, as one number, a list, or `math.inf` for exact.
+    Parameters
+    ----------
+    path : str or Path
+        A text, .xlsx, .npy, Parquet or ROOT file. Text may be compressed with gzip.
+    rows : {"predicted", "true"}, optional
+        What a matrix's rows, or a histogram's x axis, are. Needed unless the file declares it.
+    test_size : float, list or mapping, optional
+        Marks the matrix as rates, and gives the test events per class: `math.inf` for exact.
+
+    Returns
+    -------
+    Response
+        Its warnings tell of anything that was left out.
+
+    Examples
+    --------
+    >>> import bayes_unfold as bu
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "response.csv")
+    ...     _ = path.write_text("true\\predicted,p,Fe\np,170,30\nFe,10,140\n")
+    ...     bu.read_response(path).test_sizes.tolist()
+    [200.0, 150.0]
     """
-    return read_named_response(path_of(path), rows, test_size)[0]
+    response, _ = read_named_response(path_of(path), rows, test_size)
+    return response
 
 
 def read_observed(path: PathLike) -> Mapping[str, float] | Array:
-    """Counts by outcome, or in order if the file has no names. A `predicted` column is counted."""
-    return _observed(path_of(path))[0]
+    r"""Read the data's counts, or count the `predicted` column of a table of events.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file in any format that `read_response` reads.
+
+    Returns
+    -------
+    mapping or array
+        Counts by outcome, or in the file's order if it has no names.
+
+    Examples
+    --------
+    >>> import bayes_unfold as bu
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "observed.csv")
+    ...     _ = path.write_text("class,count\np,340\nFe,660\n")
+    ...     bu.read_observed(path)
+    {'p': 340.0, 'Fe': 660.0}
+    """
+    counts, _ = _observed(path_of(path))
+    return counts
 
 
-def read_weights(path: PathLike, response: Response, rows: str | None = None) -> Array:
+def read_weights(path: PathLike, response: Response, rows: Rows | None = None) -> Array:
     """A matrix of costs or gains, laid out as `response.matrix`. `rows` applies if the file declares nothing."""
+    path = path_of(path)
     with about(path):
-        block = find_block(read_grid(path_of(path)), margins=False)
-        values, *names, _ = block.transposed() if _orientation(block, block.rows or rows) == "true" else block
-        if values.shape != response.counts.shape:
-            raise UnfoldError(f"the weights have shape {values.shape}, but the response {response.counts.shape}")
-        for axis, (own, wanted) in enumerate(zip(names, (response.outcomes, response.classes), strict=True)):
-            if own:
-                values = values.take(labels.positions(wanted, labels.names_of(own, None, "names"), "weights"), axis)
-        return values
+        table = typed_tables.read_histogram(path, ndim=2) or _matrix(path, totals=False)
+        return tables.cost_matrix(table, axes.declared_rows(table) or rows, response.classes, response.outcomes)
 
 
 def read_inputs(
-    response: PathLike, observed: PathLike, rows: str | None = None, test_size: Any = None, *, allow_empty: bool = False
+    response: PathLike,
+    observed: PathLike,
+    rows: Rows | None = None,
+    test_size: float | ByName | None = None,
+    *,
+    allow_empty: bool = False,
 ) -> Inputs:
     """Both files, paired by name or, where one has no names, by position.
 
@@ -66,6 +115,7 @@ def read_inputs(
 
 
 def pair(response: Response, named: bool, counts: Any, *, allow_empty: bool = False) -> Inputs:
+    """Put `counts` in the order of a response, which takes their names if it is not `named` itself."""
     notes = []
     if isinstance(counts, dict) and not named and None in labels.find(counts, response.outcomes):
         names = labels.names_of(counts, len(response.outcomes), "observed")
@@ -75,7 +125,8 @@ def pair(response: Response, named: bool, counts: Any, *, allow_empty: bool = Fa
     aligned = response.align(counts, allow_empty=allow_empty)
     if isinstance(counts, dict):
         seen = labels.find(counts, response.outcomes)
-        if absent := [name for a, name in enumerate(response.outcomes) if a not in seen]:
+        absent = [name for a, name in enumerate(response.outcomes) if a not in seen]
+        if absent:
             notes.append(f"The observed file has no {labels.listed(absent)}, taken as 0 events.")
     elif named:
         own = [a for a in response.own_outcomes if a is not None]
@@ -86,125 +137,84 @@ def pair(response: Response, named: bool, counts: Any, *, allow_empty: bool = Fa
     return Inputs(response, aligned, notes)
 
 
-def _named_columns(path: Path, needed: set[str]) -> tuple[dict[str, str] | None, Grid | None]:
-    """The columns, by role, of a table of events; None for anything else. Also the grid, if it was read whole."""
-    if path.suffix.lower() in (".parquet", ".pq", ".root"):
-        return {name: name for name in needed}, None
-    grid = read_grid(path, head=True)
-    for _, cells in grid.rows[:50]:
-        roles = [role(cell) for cell in cells]
-        if needed <= set(roles):
-            if repeated := [name for name in set(roles) - {None} if roles.count(name) > 1]:
-                raise UnfoldError(f"more than one column could be {repeated[0]!r}; keep one")
-            return {name: cell for name, cell in zip(roles, cells, strict=True) if name}, None
-    return None, read_grid(path) if grid.separator else grid
-
-
-def read_named_response(path: Path, rows: str | None, test_size: Any) -> tuple[Response, bool]:
+def read_named_response(path: Path, rows: Rows | None, test_size: float | ByName | None) -> tuple[Response, bool]:
     """The response, and whether the file names its classes."""
     if rows is not None:
         checks.choice(rows, "rows", ("predicted", "true"))
     with about(path):
-        columns, grid = _named_columns(path, {"true", "predicted"})
-        if grid is None:
+        histogram = typed_tables.read_histogram(path, ndim=2)
+        if histogram is None and event_files.holds_test_events(path):
             if test_size is not None:
-                raise UnfoldError("this file counts events, which contradicts --test-size")
-            return _from_events(path, columns or {}), True
-        block = find_block(grid)
-        return _from_block(block, _orientation(block, rows), test_size), bool(block.row_names or block.column_names)
+                raise UnfoldError(f"this file counts events, which contradicts {argument('test_size')}")
+            return event_files.response_from_events(path), True
+        table = histogram or _matrix(path)
+        return _from_matrix(table, rows, test_size), table.named
 
 
-def _orientation(block: Block, rows: str | None) -> str:
-    if rows and block.rows and rows != block.rows:
-        raise UnfoldError(f"the file says that its rows are {block.rows}, which contradicts --rows {rows}")
-    if not (rows := rows or block.rows):
-        raise UnfoldError(
-            "the file does not say whether its rows are true or predicted classes. Give --rows true (as "
-            "scikit-learn has them) or --rows predicted, or write true\\predicted in its corner cell"
-        )
-    return rows
+def _matrix(path: Path, *, totals: bool = True) -> LabelledTable:
+    if path.suffix.lower() in typed_tables.PARQUET_SUFFIXES:
+        return axes.with_row_names(typed_tables.read_parquet(path))
+    return layout.find_table(read_grid(path), totals=totals)
 
 
-def _from_events(path: Path, columns: dict[str, str]) -> Response:
-    from .events import Events
-    from .tally import tally
-
-    counted = tally(Events([path], _unambiguous(path, columns)))
-    response = Response.from_table(*counted.table(0), counted.classes())
-    return replace(response, warnings=(*response.warnings, *counted.remarks(path.name)))
-
-
-def _unambiguous(path: Path, columns: dict[str, str]) -> dict[str, str]:
-    """Refuse what looks like a table of counts whose count column goes by an unknown name."""
-    if "count" not in columns and path.suffix.lower() not in (".parquet", ".pq", ".root"):
-        rows = [row.cells for row in read_grid(path, head=True).rows]
-        start = next(i for i, cells in enumerate(rows) if columns["predicted"] in cells)
-        keys = [rows[start].index(columns[name]) for name in ("true", "predicted") if name in columns]
-        body = [cells for cells in rows[start + 1 :] if len(cells) == len(rows[start])]
-        others = [name for name in rows[start] if name and name not in columns.values()]
-        all_distinct = 0 < len(body) == len({tuple(cells[k] for k in keys) for cells in body})
-        if others and "weight" not in columns and all_distinct:
-            raise UnfoldError(
-                f"no row repeats, so one of {labels.listed(others)} may hold counts; name that column 'count'"
-            )
-    return columns
-
-
-def _from_block(block: Block, rows: str, test_size: Any) -> Response:
-    names = (block.row_names, block.column_names)[:: 1 if rows == "true" else -1]
-    if names[0] is None and block.values.shape[0] == block.values.shape[1]:
-        names = names[1], names[1]
-    values, classes, outcomes = oriented(block.values, "the matrix", rows, *names)
-    if len(classes) == len(outcomes) and 0 < (found := labels.find(classes, outcomes)).count(None) < len(classes):
-        lost = classes[found.index(None)]
-        raise UnfoldError(f"the class {lost!r} is not among the predictions; {checks.suggestion(lost, outcomes)}")
-    scale = next((s for s in (1, 100) if any(np.allclose(values.sum(axis), s, rtol=0.05) for axis in (0, 1))), None)
+def _from_matrix(as_saved: LabelledTable, rows: str | None, test_size: float | ByName | None) -> Response:
+    """Counts or rates, as the sums and `test_size` show."""
+    rows = axes.orientation(as_saved, rows)
+    table = tables.response_table(as_saved, "the matrix", rows)
+    _refuse_misspelled_class(table)
+    values, scale = table.values, _sum_of_rates(table.values)
     if test_size is not None:
         if scale is None:
-            raise UnfoldError("the numbers do not sum to 1 or 100 for each class, which contradicts --test-size")
-        return Response.from_probabilities(block.values / scale, rows, test_size, classes, outcomes)
-    if scale == 1 or (scale and (values != np.round(values)).any()):
-        raise UnfoldError("the numbers are rates; give the test events per class with --test-size (inf if exact)")
-    response = Response.from_counts(values, "predicted", classes, outcomes)
-    if np.allclose(values.sum(0), 100, atol=len(values) / 2):
-        doubt = "Each class has about 100 test events. If the numbers are percentages, give --test-size."
-        return replace(response, warnings=(doubt,))
-    return response
+            raise UnfoldError(
+                f"the numbers do not sum to 1 or 100 for each class, which contradicts {argument('test_size')}"
+            )
+        classes, _ = tables.names(table)
+        sizes = labels.broadcast(test_size, classes, "test_sizes")
+        counts = rates.as_counts(replace(table, values=values / scale), sizes, rows)
+        return Response.from_checked(counts, exact=sizes == np.inf)
+
+    counts_can_be = scale is None or (scale == 100 and (values == np.round(values)).all())
+    if not counts_can_be and table.variances is None:
+        raise UnfoldError(
+            f"the numbers are rates; give the test events per class with {argument('test_size')} (inf if exact)"
+        )
+    tables.check_counts(table)
+    if table.variances is None and np.allclose(values.sum(0), 100, atol=len(values) / 2):
+        doubt = "Each class has about 100 test events. If the numbers are percentages, give the test size."
+        table = replace(table, warnings=(*table.warnings, doubt))
+    return Response.from_checked(table)
+
+
+def _sum_of_rates(values: Array) -> int | None:
+    """1 or 100, if the numbers sum to that along either axis."""
+    for total in _SUMS_OF_RATES:
+        if any(np.allclose(values.sum(axis), total, rtol=_ROUNDING_OF_RATES) for axis in (0, 1)):
+            return total
+    return None
+
+
+def _refuse_misspelled_class(table: LabelledTable) -> None:
+    """Names in a file are typed twice, so a square matrix whose axes agree only in part has a slip."""
+    classes, outcomes = tables.names(table)
+    found = labels.find(classes, outcomes)
+    if len(classes) == len(outcomes) and 0 < found.count(None) < len(classes):
+        lost = classes[found.index(None)]
+        raise UnfoldError(f"the class {lost!r} is not among the predictions; {checks.suggestion(lost, outcomes)}")
 
 
 def _observed(path: Path, *, allow_empty: bool = False) -> tuple[Mapping[str, float] | Array, tuple[str, ...]]:
+    """The counts, and remarks on rows left out."""
     with about(path):
-        columns, grid = _named_columns(path, {"predicted"})
-        if columns and "weight" in columns:
-            raise UnfoldError(f"data cannot have weights; remove or rename the column {columns['weight']!r}")
-        if columns is not None and ("count" not in columns or "true" in columns):
-            from .events import Events
-            from .tally import tally
-
-            columns = {k: v for k, v in _unambiguous(path, columns).items() if k != "true"}
-            counted = tally(Events([path], columns), allow_empty=allow_empty)
-            return counted.observed(0), tuple(counted.remarks(path.name))
-        values, row_names, column_names, _ = find_block(_names_and_counts(grid or read_grid(path)))
-        if 1 not in values.shape:
-            raise UnfoldError(f"observed counts are one row or one column, not {values.shape[0]} by {values.shape[1]}")
-        if found := row_names if values.shape[1] == 1 else column_names:
-            return dict(
-                zip(map(str, labels.names_of(found, None, "outcomes")), values.ravel().tolist(), strict=True)
-            ), ()
-        return values.ravel(), ()
-
-
-def _names_and_counts(grid: Grid) -> Grid:
-    """Where a heading marks the counts, keep only them and the names: no row numbers, notes or fractions."""
-    for i, (_, header) in enumerate(grid.rows[:50]):
-        roles, body = [role(cell) for cell in header], grid.rows[i + 1 :]
-        if roles.count("count") != 1 or len(header) < 2 or len(body) < 2 or any(map(is_number, header)):
-            continue
-        counts = roles.index("count")
-        if any(header[counts] in row.cells for row in body):  # N is also nitrogen
-            break
-        names = max(set(range(len(header))) - {counts}, key=lambda j: (roles[j] == "predicted", bool(header[j]), -j))
-        if header[names]:
-            picked = [Row(line, [cells[j] for j in (names, counts) if j < len(cells)]) for line, cells in body]
-            return grid._replace(rows=[Row(grid.rows[i].line, ["", "count"]), *(r for r in picked if any(r.cells))])
-    return grid
+        table = typed_tables.read_histogram(path, ndim=1)
+        if table is None:
+            if event_files.holds_observed_events(path):
+                return event_files.observed_from_events(path, allow_empty=allow_empty)
+            if path.suffix.lower() in typed_tables.PARQUET_SUFFIXES:
+                table = typed_tables.read_parquet(path)
+            else:
+                table = layout.find_counts(read_grid(path))
+        column = tables.count_column(table)
+        if column.rows.names is None:
+            return column.values[:, 0], ()
+        outcomes = map(str, labels.names_of(column.rows.names, None, "outcomes"))
+        return dict(zip(outcomes, column.values[:, 0].tolist(), strict=True)), ()

@@ -5,10 +5,14 @@ from typing import Any
 import numpy as np
 
 from .._support import checks, labels
+from .._support.containers import Axis, LabelledTable
 from .._support.errors import UnfoldError
-from .._support.types import Array, Names
+from .._support.types import Array, GivenNames, Names
+from .tables import extra_outcome_warning
 
 _BLOCK = 1 << 16  # events counted at a time, so that temporaries stay in cache
+_SAMPLE = 10_000  # events enough to meet all but the rarest labels
+_SAFE_WEIGHT = 1e100  # weights from 1/this to this can be squared and summed as they are
 
 
 def encode(values: Any, what: str) -> tuple[Array, list[Any]]:
@@ -44,7 +48,9 @@ def _encode(values: Any, what: str) -> tuple[Array, list[Any]]:
     elif type(values).__module__.startswith("polars"):
         values = values.to_pandas()
     elif not hasattr(values, "iloc"):
-        values = np.asarray(values)
+        array = np.asarray(values)
+        made_text = array.dtype.kind == "U" and isinstance(values, list | tuple)  # NumPy spells NaN as "nan"
+        values = np.array(values, dtype=object) if made_text and (array == "nan").any() else array
     if values.ndim != 1 or len(values) == 0:
         raise UnfoldError(f"{what} must be a list with one label for each event, but has shape {values.shape}")
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iu":
@@ -64,7 +70,7 @@ def _encode(values: Any, what: str) -> tuple[Array, list[Any]]:
 
 def _encode_fixed_width(values: Array) -> tuple[Array, list[Any]]:
     """Look strings up among those seen in a sample, which spares sorting or hashing them all."""
-    found = np.unique(values[:: max(1, len(values) // 10_000)])
+    found = np.unique(values[:: max(1, len(values) // _SAMPLE)])
     codes = np.searchsorted(found, values).clip(max=len(found) - 1)
     unseen = found[codes] != values
     if unseen.any():
@@ -75,6 +81,7 @@ def _encode_fixed_width(values: Array) -> tuple[Array, list[Any]]:
 
 
 def event_weights(weights: Any, events: int) -> Array | None:
+    """A finite weight for each event, or None for unweighted events."""
     if weights is None:
         return None
     array = checks.numbers_of(weights, "weights", ndim=1)
@@ -106,9 +113,52 @@ def weighted_table(rows: Array, columns: Array, shape: tuple[int, int], weights:
     if weights is None:
         return sums, sums
     largest = np.abs(weights).max()
-    if largest and not 1e-100 < largest < 1e100:  # squares would leave the range of floats, and only ratios matter
+    if largest and not 1 / _SAFE_WEIGHT < largest < _SAFE_WEIGHT:  # only the ratios of weights matter
         return weighted_table(rows, columns, shape, weights / largest)
     return sums, tabulate(rows, columns, shape, weights**2)
+
+
+def tally(codes: Array, names: list[Any], true_codes: Array, true_names: list[Any], weights: Any) -> LabelledTable:
+    """Encoded events as a table, with a column for each true label that occurs, even if only with weight zero."""
+    sums, squares = weighted_table(codes, true_codes, (len(names), len(true_names)), weights)
+    occurs = squares.any(0)
+    if weights is not None and not occurs.all():
+        occurs = np.bincount(true_codes.astype(np.intp, copy=False), minlength=len(occurs)) > 0
+    classes = [name for name, used in zip(true_names, occurs, strict=True) if used]
+    return LabelledTable(sums[:, occurs], Axis(names), Axis(classes), variances=squares[:, occurs])
+
+
+def tallied_table(tally: LabelledTable, classes: GivenNames, outcomes: GivenNames) -> LabelledTable:
+    """Gather events, tallied under the labels that they carry, into a row for each outcome and a column for each class.
+
+    Names that are not given come from the labels: the classes sorted, and then any further outcomes.
+    """
+    sums, squares = tally.values, tally.values if tally.variances is None else tally.variances
+    true, predicted = list(tally.columns.names or ()), list(tally.rows.names or ())
+    seen = [name for name, used in zip(predicted, squares.any(1), strict=True) if used]
+    warnings = []
+    if classes is None:
+        checks.size(0, len(true))
+        try:
+            classes = labels.in_order(set(labels.unify(true, seen).values()))
+        except UnfoldError as doubt:  # "b" and "B" can be two classes, and the classifier treats them so
+            classes = labels.in_order(true)
+            warnings.append(f"The names {doubt}.")
+    classes = labels.names_of(classes, None, "classes")
+    if outcomes is None:
+        extra = labels.in_order(name for name, b in zip(seen, labels.find(seen, classes), strict=True) if b is None)
+        outcomes = extra if len(extra) == len(seen) else classes + extra
+        if 0 < len(extra) < len(seen):
+            warnings.append(extra_outcome_warning(extra))
+    outcomes = labels.names_of(outcomes, None, "outcomes")
+
+    def gathered(table: Array) -> Array:
+        by_class = regroup(table.T, true, classes, "true").T
+        return regroup(by_class, predicted, outcomes, "predicted")
+
+    return LabelledTable(
+        gathered(sums), Axis(outcomes), Axis(classes), variances=gathered(squares), warnings=tuple(warnings)
+    )
 
 
 def regroup(table: Array, found: list[Any], known: Names, what: str) -> Array:

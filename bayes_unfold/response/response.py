@@ -6,25 +6,45 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._support import checks, labels
-from .._support.display import Result, Table, format_number, plain
+from .._support.argument_names import argument
+from .._support.containers import Axis, LabelledTable
+from .._support.display import Description, Result, plain
 from .._support.errors import UnfoldError
 from .._support.numerics import SINGULAR
-from .._support.types import Array, GivenNames, Names
-from . import counting
+from .._support.types import Array, ByEvent, ByName, GivenNames, Matrix, Names, Rows
+from . import counting, display, rates, tables
 from .binning import ScoreBins, scores_of
 from .cells import Cells
-
-_LEAST_RELATIVE_ERROR = 1e-30  # of a cell; far below any real test set's
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Response(Result):
     """A confusion matrix with its uncertainty. Build one with a `from_` method.
 
-    `counts` (summed weights) and `variances` (summed squared weights) have outcomes in rows and true classes in
-    columns. `exact` marks the classes whose rates are declared known.
+    Attributes
+    ----------
+    counts : array
+        Test events, or their summed weights, with outcomes in rows and true classes in columns.
+    variances : array
+        Summed squared weights, laid out alike. They equal `counts` for unweighted events.
+    classes, outcomes : tuple
+        The names of the columns and of the rows.
+    exact : array of bool
+        The classes whose rates are declared known.
+    bins : ScoreBins or None
+        How scores become outcomes, if the response was made from scores.
+    warnings : tuple of str
+        Reasons to doubt the response.
+
+    Examples
+    --------
+    >>> import bayes_unfold as bu
+    >>> response = bu.Response.from_counts([[90, 200], [10, 800]], rows="predicted", classes=["p", "Fe"])
+    >>> response.matrix.tolist()
+    [[0.9, 0.2], [0.1, 0.8]]
     """
 
     made_by = "Response.from_counts"
@@ -43,47 +63,170 @@ class Response(Result):
         if classes < 2:
             raise UnfoldError(f"a response needs at least two classes, but has {classes}")
         checks.cells(self.counts, "response", ("predicted", self.outcomes), ("true", self.classes))
-        if empty := [name for name, total in zip(self.classes, self.counts.sum(0), strict=True) if total == 0]:
-            raise UnfoldError(f"the test set has no events of class {labels.listed(empty)}, so its response is unknown")
+        empty = [name for name, total in zip(self.classes, self.counts.sum(0), strict=True) if total == 0]
+        if empty:
+            raise UnfoldError(
+                f"the test set has no events of class {labels.listed(empty)}, or only events of weight zero, so its "
+                "response is unknown"
+            )
         if outcomes < classes:
+            unmatched = [name for name, own in zip(self.classes, self.own_outcomes, strict=True) if own is None]
             raise UnfoldError(
                 f"the response has {classes} classes but only {outcomes} outcomes, and needs at least as many outcomes "
-                "as classes. Check `rows`, or merge classes"
+                f"as classes. No outcome is named {labels.listed(unmatched)}: remove what is no class, merge classes, "
+                f"or check {argument('rows')}"
             )
         super().__post_init__()
 
     @classmethod
     def from_counts(
-        cls, counts: Any, rows: str, classes: GivenNames = None, outcomes: GivenNames = None, *, variances: Any = None
+        cls,
+        counts: Matrix,
+        rows: Rows,
+        classes: GivenNames = None,
+        outcomes: GivenNames = None,
+        *,
+        variances: Matrix | None = None,
     ) -> Self:
-        """From test counts: an array, a pandas or Polars frame, or a two-axis histogram.
+        """From a confusion matrix of test counts. Totals beside it are checked and left out.
 
-        `rows` is "predicted" or "true" (scikit-learn's layout). For weighted simulation, give summed weights as
-        `counts` and summed squared weights as `variances`; a histogram brings its own.
+        Parameters
+        ----------
+        counts : array, frame or histogram
+            Whole counts or, with `variances`, summed weights.
+        rows : {"predicted", "true"}
+            What the rows, or a histogram's first axis, are. scikit-learn's are "true".
+        classes, outcomes : list, optional
+            Names, in the order wanted. They are matched with any that the table has, or else apply by position.
+        variances : array or frame, optional
+            Summed squared weights. A histogram brings its own.
+
+        Returns
+        -------
+        Response
+
+        Examples
+        --------
+        >>> import bayes_unfold as bu
+        >>> bu.Response.from_counts([[170, 30], [10, 140]], rows="true").test_sizes.tolist()
+        [200.0, 150.0]
         """
-        sums, classes_, outcomes_ = oriented(counts, "counts", rows, classes, outcomes)
-        axes = ("predicted", outcomes_), ("true", classes_)
-        if variances is None and hasattr(counts, "variances") and hasattr(counts, "axes"):
-            if counts.variances() is None:
-                raise UnfoldError("this histogram was filled with weights but kept no variances; use Weight storage")
-            variances, _, _ = oriented(counts, "variances", rows, classes, outcomes, counts.variances())
-        elif variances is not None:
-            variances, _, _ = oriented(counts, "variances", rows, classes, outcomes, variances)
-        checks.cells(sums, "counts", *axes, whole=variances is None, most=checks.MAX_MAGNITUDE)
-        if variances is not None:
-            checks.cells(variances, "variances", *axes, most=checks.MAX_MAGNITUDE**2)
-            if (np.sqrt(variances) < sums * _LEAST_RELATIVE_ERROR).any():
-                raise UnfoldError("variances must be positive wherever counts are, and not vanishingly small")
-        return cls(sums, sums if variances is None else variances, classes_, outcomes_, np.zeros(len(classes_), bool))
+        checks.choice(rows, "rows", ("predicted", "true"))
+        return cls.from_checked(tables.count_table(counts, variances, rows, classes, outcomes))
 
     @classmethod
     def from_labels(
-        cls, *, true: Any, predicted: Any, weights: Any = None, classes: GivenNames = None, outcomes: GivenNames = None
+        cls,
+        *,
+        true: ByEvent,
+        predicted: ByEvent,
+        weights: ByEvent | None = None,
+        classes: GivenNames = None,
+        outcomes: GivenNames = None,
     ) -> Self:
-        """From each test event's true and predicted label. Classes are sorted unless `classes` gives their order."""
-        (columns, true_names), (rows, names) = counting.encode(true, "true"), counting.encode(predicted, "predicted")
-        sums, squares = counting.weighted_table(rows, columns, (len(names), len(true_names)), weights)
-        return cls.from_table(sums, squares, names, true_names, classes, outcomes)
+        """From each test event's true and predicted label.
+
+        Parameters
+        ----------
+        true, predicted : list, array or column
+            A label for each event.
+        weights : list, array or column, optional
+            A weight for each event.
+        classes, outcomes : list, optional
+            Names, in the order wanted. By default the labels are sorted.
+
+        Returns
+        -------
+        Response
+
+        Examples
+        --------
+        >>> import bayes_unfold as bu
+        >>> bu.Response.from_labels(true=["p", "p", "Fe"], predicted=["p", "Fe", "Fe"]).counts.tolist()
+        [[1.0, 1.0], [0.0, 1.0]]
+        """
+        true_codes, true_names = counting.encode(true, "true")
+        codes, names = counting.encode(predicted, "predicted")
+        tally = counting.tally(codes, names, true_codes, true_names, weights)
+        return cls.from_checked(counting.tallied_table(tally, classes, outcomes))
+
+    @classmethod
+    def from_scores(
+        cls,
+        *,
+        true: ByEvent,
+        scores: ByEvent,
+        weights: ByEvent | None = None,
+        classes: GivenNames = None,
+        bins: int | ArrayLike | None = None,
+    ) -> Self:
+        """From each test event's score, or row of class probabilities. Bin the data with `count`.
+
+        Parameters
+        ----------
+        true : list, array or column
+            Each event's true class.
+        scores : list, array or column
+            Each event's score, or a row of probabilities for each event.
+        weights : list, array or column, optional
+            A weight for each event.
+        classes : list, optional
+            The classes, in the order wanted. By default they are sorted.
+        bins : int or list, optional
+            A number of bins, or their inner edges. By default it follows the size of the test set.
+
+        Returns
+        -------
+        Response
+            Its outcomes are the bins.
+
+        Examples
+        --------
+        >>> import bayes_unfold as bu
+        >>> response = bu.Response.from_scores(true=[0, 0, 1, 1], scores=[0.1, 0.6, 0.7, 0.9], bins=[0.5])
+        >>> response.count([0.2, 0.3, 0.8]).tolist()
+        [2, 1]
+        """
+        codes, names = counting.encode(true, "true")
+        values = scores_of(scores)
+        if len(values) != len(codes):
+            raise UnfoldError(f"there are {len(codes):,} true labels but {len(values):,} scores")
+        rule = ScoreBins.choose(values, codes, counting.event_weights(weights, len(codes)), bins)
+        tally = counting.tally(rule.assign(values), list(rule.names), codes, names, weights)
+        return replace(cls.from_checked(counting.tallied_table(tally, classes, rule.names)), bins=rule)
+
+    @classmethod
+    def from_probabilities(
+        cls, q: Matrix, rows: Rows, test_sizes: float | ByName, classes: GivenNames = None, outcomes: GivenNames = None
+    ) -> Self:
+        """From rates, and the number of test events behind them.
+
+        Parameters
+        ----------
+        q : array or frame
+            Rates that sum to 1 for each true class.
+        rows : {"predicted", "true"}
+            What the rows are.
+        test_sizes : float, list or mapping
+            The test events of every class, or of each. `math.inf` declares a class's rates exact.
+        classes, outcomes : list, optional
+            Names, in the order wanted. They are matched with any that the table has, or else apply by position.
+
+        Returns
+        -------
+        Response
+
+        Examples
+        --------
+        >>> import bayes_unfold as bu
+        >>> bu.Response.from_probabilities([[0.75, 0.25], [0.5, 0.5]], "true", [100, 10]).counts.tolist()
+        [[75.0, 5.0], [25.0, 5.0]]
+        """
+        checks.choice(rows, "rows", ("predicted", "true"))
+        table = tables.response_table(q, "q", rows, classes, outcomes)
+        classes, _ = tables.names(table)
+        sizes = labels.broadcast(test_sizes, classes, "test_sizes")
+        return cls.from_checked(rates.as_counts(table, sizes, rows), exact=sizes == np.inf)
 
     @classmethod
     def from_table(
@@ -95,72 +238,29 @@ class Response(Result):
         classes: GivenNames = None,
         outcomes: GivenNames = None,
     ) -> Self:
-        """From events tallied under the labels `predicted` (rows) and `true` (columns), in any order."""
-        if classes is None:
-            classes = labels.in_order(name for name, used in zip(true, squares.any(0), strict=True) if used)
-        classes = labels.names_of(classes, None, "classes")
-        warnings = []
-        if outcomes is None:
-            seen = [name for name, used in zip(predicted, squares.any(1), strict=True) if used]
-            extra = labels.in_order(n for n, i in zip(seen, labels.find(seen, classes), strict=True) if i is None)
-            outcomes = extra if len(extra) == len(seen) else classes + extra
-            if 0 < len(extra) < len(seen):
-                warnings.append(
-                    f"The test set has predictions of {labels.listed(extra)} but no such true class, so they count "
-                    "as extra outcomes. If the data can hold that class, the result is wrong."
-                )
-        outcomes = labels.names_of(outcomes, None, "outcomes")
-        sums, squares = (
-            counting.regroup(counting.regroup(table.T, true, classes, "true").T, predicted, outcomes, "predicted")
-            for table in (sums, squares)
-        )
-        return cls(sums, squares, classes, outcomes, np.zeros(len(classes), bool), warnings=tuple(warnings))
+        """From events tallied under the labels `predicted` (rows) and `true` (columns), in any order.
 
-    @classmethod
-    def from_scores(
-        cls, *, true: Any, scores: Any, weights: Any = None, classes: GivenNames = None, bins: Any = None
-    ) -> Self:
-        """From each test event's score, or row of class probabilities. Bin the data with `count`.
-
-        `bins` is a number of bins or their inner edges; by default it follows the size of the test set.
+        Without `classes`, every label in `true` is a class.
         """
-        codes, names = counting.encode(true, "true")
-        scores = scores_of(scores)
-        if len(scores) != len(codes):
-            raise UnfoldError(f"there are {len(codes):,} true labels but {len(scores):,} scores")
-        rule = ScoreBins.choose(scores, codes, counting.event_weights(weights, len(codes)), bins)
-        sums, squares = counting.weighted_table(rule.assign(scores), codes, (len(rule.names), len(names)), weights)
-        return replace(cls.from_table(sums, squares, list(rule.names), names, classes, rule.names), bins=rule)
+        tally = LabelledTable(sums, Axis(predicted), Axis(true), variances=squares)
+        return cls.from_checked(counting.tallied_table(tally, classes, outcomes))
 
     @classmethod
-    def from_probabilities(
-        cls, q: Any, rows: str, test_sizes: Any, classes: GivenNames = None, outcomes: GivenNames = None
-    ) -> Self:
-        """From rates that sum to 1 for each true class, and the test events behind them (`math.inf` for exact)."""
-        rates, classes, outcomes = oriented(q, "q", rows, classes, outcomes)
-        checks.cells(rates, "q", ("predicted", outcomes), ("true", classes), most=checks.MAX_MAGNITUDE)
-        sizes = labels.broadcast(test_sizes, classes, "test_sizes")
-        exact = sizes == np.inf
-        for size in sizes[~exact]:
-            checks.number(size, "test_sizes", 1, checks.MAX_COUNT)
-        rounding = np.abs(rates.sum(0) - 1)
-        crosswise = np.abs(rates.sum(1) - 1).max()
-        if rounding.max() > min(0.005 * len(rates), 0.05) + 1e-9 or crosswise < 1e-9 < 1e-6 < rounding.max():
-            hint = f". They do along the other axis, which contradicts rows={rows!r}" if crosswise < 0.03 else ""
-            raise UnfoldError(
-                f"the rates of true class {classes[rounding.argmax()]!r} sum to "
-                f"{rates.sum(0)[rounding.argmax()]:.6g}, not 1{hint}"
-            )
-        warnings = []
-        # Sums off 1 reveal rounding. Past this size the rounding, not the test set, limits what is known.
-        supported = 3 / max(rounding.max(), 1e-9) ** 2
-        if (sizes[~exact] > supported).any():
-            warnings.append(f"The rates are rounded, so they count as {supported:,.0f} test events per class at most.")
-        counts = rates / rates.sum(0) * np.where(exact, 1, np.minimum(sizes, supported))
-        return cls(counts, counts, classes, outcomes, exact, warnings=tuple(warnings))
+    def from_checked(cls, table: LabelledTable, exact: Array | None = None) -> Self:
+        """From a table that has passed the rules of `tables`, so that its rows are the outcomes."""
+        classes, outcomes = tables.names(table)
+        return cls(
+            counts=table.values,
+            variances=table.values if table.variances is None else table.variances,
+            classes=classes,
+            outcomes=outcomes,
+            exact=np.zeros(len(classes), bool) if exact is None else exact,
+            warnings=table.warnings,
+        )
 
     @cached_property
     def cells(self) -> Cells:
+        """Each cell's effective number of events and their typical weight."""
         return Cells.from_sums(self.counts, self.variances, self.exact)
 
     @property
@@ -170,6 +270,7 @@ class Response(Result):
 
     @property
     def weighted(self) -> bool:
+        """Whether the test events had weights."""
         return not np.array_equal(self.counts, self.variances)
 
     @property
@@ -190,7 +291,7 @@ class Response(Result):
 
     @property
     def determinant(self) -> float:
-        """det Q, with each class's own outcome on the diagonal; √det(QᵀQ) for a tall Q."""
+        """The determinant of Q, with each class's own outcome on the diagonal; √det(QᵀQ) for a tall Q."""
         if len(self.outcomes) > len(self.classes):
             return float(np.linalg.svdvals(self.matrix).prod())
         own = self.own_outcomes
@@ -198,6 +299,7 @@ class Response(Result):
 
     @property
     def condition_number(self) -> float:
+        """The most by which inverting Q can magnify a relative error; infinite if Q is singular."""
         singular = np.linalg.svdvals(self.matrix)
         return float(singular[0] / singular[-1]) if singular[-1] > SINGULAR else np.inf
 
@@ -212,13 +314,13 @@ class Response(Result):
         pairs = zip(*np.unravel_index(np.argsort(-overlap, axis=None)[:most], overlap.shape), strict=True)
         return [(self.classes[i], self.classes[j], float(overlap[i, j])) for i, j in pairs if overlap[i, j] > 0]
 
-    def fold(self, composition: Any) -> Array:
+    def fold(self, composition: ByName) -> Array:
         """Eq. 2: the predicted fractions or counts that true fractions or counts give."""
         true = labels.ordered(composition, self.classes, "composition", missing=0)
         checks.cells(true, "composition", ("class", self.classes))
         return self.matrix @ true
 
-    def composition(self, shares: Any) -> Array:
+    def composition(self, shares: ByName) -> Array:
         """`shares` of the classes, in their order and scaled to sum to 1."""
         true = labels.ordered(shares, self.classes, "composition", missing=0)
         checks.cells(true, "composition", ("class", self.classes))
@@ -228,22 +330,22 @@ class Response(Result):
             true /= true.max()
         return true / true.sum()
 
-    def count(self, predictions: Any) -> Array:
+    def count(self, predictions: ByEvent) -> Array:
         """Observed counts from the data's per-event labels, or from its scores if this response bins scores."""
         if self.bins is not None:
             return np.bincount(self.bins.assign(scores_of(predictions)), minlength=len(self.outcomes))
         return np.bincount(counting.positions(predictions, self.outcomes, "predictions"), minlength=len(self.outcomes))
 
-    def align(self, observed: Any, *, allow_empty: bool = False) -> Array:
+    def align(self, observed: ByName, *, allow_empty: bool = False) -> Array:
         """Checked counts in the order of `outcomes`. Outcomes that labelled counts leave out are 0.
 
         Data with no events have no composition, so they are refused unless `allow_empty`.
         """
-        counts = labels.ordered(observed, self.outcomes, "observed", missing=0)
-        checks.cells(counts, "observed", ("outcome", self.outcomes), whole=True)
+        counts = tables.observed_counts(observed, self.outcomes)
         if not (counts.any() or allow_empty):
             raise UnfoldError("observed has no events")
-        if self.exact.all() and (impossible := (counts > 0) & ~self.counts.any(1)).any():
+        impossible = (counts > 0) & ~self.counts.any(1)
+        if self.exact.all() and impossible.any():
             name = self.outcomes[impossible.argmax()]
             raise UnfoldError(f"observed has events in outcome {name!r}, which this exact response never gives")
         return counts
@@ -254,18 +356,16 @@ class Response(Result):
 
     def reordered(self, classes: GivenNames = None, outcomes: GivenNames = None) -> Self:
         """The same response with its classes or outcomes in another order."""
-        orders = []
-        for given, own, what in ((outcomes, self.outcomes, "outcomes"), (classes, self.classes, "classes")):
-            orders.append(labels.positions(labels.names_of(own if given is None else given, len(own), what), own, what))
-        if self.bins is not None and orders[0] != sorted(orders[0]):
+        rows, columns = _order(outcomes, self.outcomes, "outcomes"), _order(classes, self.classes, "classes")
+        if self.bins is not None and rows != sorted(rows):
             raise UnfoldError("score bins cannot be reordered")
         return replace(
             self,
-            counts=self.counts[np.ix_(*orders)],
-            variances=self.variances[np.ix_(*orders)],
-            outcomes=tuple(self.outcomes[a] for a in orders[0]),
-            classes=tuple(self.classes[b] for b in orders[1]),
-            exact=self.exact[orders[1]],
+            counts=self.counts[np.ix_(rows, columns)],
+            variances=self.variances[np.ix_(rows, columns)],
+            outcomes=tuple(self.outcomes[a] for a in rows),
+            classes=tuple(self.classes[b] for b in columns),
+            exact=self.exact[columns],
         )
 
     def merge(self, groups: Mapping[Hashable, Iterable[Hashable]]) -> "Response":
@@ -279,7 +379,8 @@ class Response(Result):
         own_outcomes = self.own_outcomes
         for b, group in self._group_of_each_class(groups).items():
             true[b] = group
-            if (a := own_outcomes[b]) is not None:
+            a = own_outcomes[b]
+            if a is not None:
                 predicted[a] = group
         merged = Response.from_table(
             self.counts, self.variances, predicted, true, dict.fromkeys(true), dict.fromkeys(predicted)
@@ -293,7 +394,8 @@ class Response(Result):
             what = f"the group {group!r}"
             if isinstance(members, set):  # order does not matter here
                 members = list(members)
-            if not (names := labels.names_of(members, None, what)):
+            names = labels.names_of(members, None, what)
+            if not names:
                 raise UnfoldError(f"{what} has no classes")
             for b in labels.positions(names, self.classes, what):
                 if found.setdefault(b, group) != group:
@@ -301,60 +403,18 @@ class Response(Result):
         return found
 
     def size_note(self) -> str:
-        sizes = ("exact" if np.isinf(size) else format_number(float(size)) for size in self.test_sizes)
-        pairs = ", ".join(f"{name} {size}" for name, size in zip(self.classes, sizes, strict=True))
-        return f"{'Effective test' if self.weighted else 'Test'} events per class: {pairs}."
+        """A sentence on the test events in each class."""
+        return display.size_note(self)
 
-    def tables(self) -> list[Table]:
-        shown = {"Response Q: probability of each outcome, by true class": self.matrix}
-        if self.weighted:
-            shown["Effective test events in each cell"] = self.effective_counts
-        header = ["predicted \\ true", *self.classes]
-        return [
-            Table(title, header, [[name, *row] for name, row in zip(self.outcomes, matrix, strict=True)])
-            for title, matrix in shown.items()
-        ]
-
-    def notes(self) -> list[str]:
-        notes = [self.size_note(), f"Determinant {self.determinant:.3g}, condition number {self.condition_number:.3g}."]
-        if pairs := [f"{a} and {b} (overlap {overlap:.2f})" for a, b, overlap in self.confusable()]:
-            notes.append(f"Hardest to tell apart: {'; '.join(pairs)}.")
-        return notes
+    def describe(self) -> Description:
+        """The tables and notes that show this response."""
+        return display.response(self)
 
     def to_dict(self) -> dict[str, Any]:
+        """The response as plain data for JSON."""
         derived = ("matrix", "test_sizes", "determinant", "condition_number")
         return super().to_dict() | {name: plain(getattr(self, name)) for name in derived}
 
 
-def oriented(
-    matrix: Any, what: str, rows: str, classes: GivenNames, outcomes: GivenNames, values: Any = None
-) -> tuple[Array, Names, Names]:
-    """A matrix with outcomes in rows, its classes and its outcomes. Names that a frame carries are matched.
-
-    `values`, laid out as `matrix` is, take the place of its numbers.
-    """
-    checks.choice(rows, "rows", ("predicted", "true"))
-    own_outcomes, own_classes, array = labels.split_matrix(matrix, what)
-    if values is not None:
-        shape, array = array.shape, checks.numbers_of(values, what, ndim=2)
-        if array.shape != shape:
-            raise UnfoldError(f"{what} has shape {array.shape}, but the counts have shape {shape}")
-    if rows == "true":
-        own_outcomes, own_classes, array = own_classes, own_outcomes, array.T
-    if not array.size:
-        raise UnfoldError(f"{what} is empty")
-    checks.size(*array.shape)
-    square = array.shape[0] == array.shape[1]
-    if classes is None:
-        classes = own_outcomes if own_classes is None and square else own_classes
-    classes = labels.names_of(classes, array.shape[1], "classes")
-    if outcomes is None:
-        outcomes = classes if own_outcomes is None and square else own_outcomes
-    outcomes = labels.names_of(outcomes, array.shape[0], "outcomes")
-    for axis, (own, names, kind) in enumerate(
-        [(own_outcomes, outcomes, "outcomes"), (own_classes, classes, "classes")]
-    ):
-        if own is not None:
-            where = labels.positions(names, labels.names_of(own, None, kind), kind)
-            array = array.take(where, axis)
-    return np.ascontiguousarray(array), classes, outcomes
+def _order(given: GivenNames, own: Names, what: str) -> list[int]:
+    return labels.positions(labels.names_of(own if given is None else given, len(own), what), own, what)

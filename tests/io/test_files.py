@@ -46,11 +46,11 @@ def test_one_matrix_saved_in_many_ways(file, data, cli):
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
-        ("r_rows_true.csv", {}, "--rows true"),
-        ("savetxt_rows_true.txt", {}, "--rows true"),
-        ("rounded_rates.csv", {}, "--test-size"),
-        ("clean.csv", {"rows": "true"}, "contradicts --rows"),
-        ("clean.csv", {"test_size": 100}, "contradicts --test-size"),
+        ("r_rows_true.csv", {}, "rows=.true."),
+        ("savetxt_rows_true.txt", {}, "rows=.true."),
+        ("rounded_rates.csv", {}, "test_size="),
+        ("clean.csv", {"rows": "true"}, "contradicts `rows="),
+        ("clean.csv", {"test_size": 100}, "contradicts `test_size="),
     ],
 )
 def test_what_a_file_leaves_open_is_asked_for(name, options, message, data):
@@ -66,7 +66,7 @@ def test_rounded_rates(name, data):
 
 
 def test_whole_percentages_are_counts_with_a_warning(data):
-    assert "--test-size" in bu.read_response(data / "matrices" / "percentages.csv").warnings[0]
+    assert "test size" in bu.read_response(data / "matrices" / "percentages.csv").warnings[0]
 
 
 def test_none_and_na_are_names(data):

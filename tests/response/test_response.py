@@ -30,7 +30,7 @@ def test_unnamed_classes_are_numbered():
 def test_orientation_is_never_assumed():
     with pytest.raises(TypeError, match="rows"):
         bu.Response.from_counts(C)
-    with pytest.raises(bu.UnfoldError, match="contradicts rows"):
+    with pytest.raises(bu.UnfoldError, match="contradicts `rows"):
         bu.Response.from_probabilities([[0.9, 0.2], [0.1, 0.8]], rows="true", test_sizes=100)
 
 
