@@ -10,7 +10,7 @@ from .._support import checks, labels
 from .._support.errors import UnfoldError
 from .._support.safety import about
 from .._support.types import Array
-from ..composition.closed_forms import fit
+from ..composition.fitting import fit
 from ..response.response import Response
 from .inputs import Inputs
 from .solve import Solved
@@ -28,7 +28,7 @@ class _Part(NamedTuple):
 
 
 def pool_above(
-    inputs: Inputs, row: list[Solved], signal_shares: dict[int, float], signal: str
+    inputs: Inputs, bins: list[Solved], signal_shares: dict[int, float], signal: str
 ) -> tuple[Response, Array]:
     """The response and counts of everything from the first bin in `signal_shares` up, under one model.
 
@@ -36,11 +36,11 @@ def pool_above(
     promise no signal, which can only weaken the limit on average.
     """
     assert inputs.observed is not None
-    parts = [_solved_part(row[i], share) for i, share in signal_shares.items()]
-    unsolved = [i for i in range(min(signal_shares), len(row)) if i not in signal_shares]
-    unmodelled = {f"bin {row[i].bin}": inputs.observed[i] for i in unsolved}
+    parts = [_solved_part(bins[i], share) for i, share in signal_shares.items()]
+    unsolved = [i for i in range(min(signal_shares), len(bins)) if i not in signal_shares]
+    unmodelled = {f"bin {bins[i].bin}": inputs.observed[i] for i in unsolved}
     if inputs.overflow_observed:
-        if overflow := _overflow_part(inputs, row[0].model):
+        if overflow := _overflow_part(inputs, bins[0].model):
             parts.append(overflow)
         else:
             unmodelled["above the last edge"] = inputs.overflow_observed
@@ -78,11 +78,11 @@ def _pool(parts: list[_Part], signal: str) -> tuple[Response, Array]:
     sums, squares = np.zeros((2, len(outcomes), len(classes)))
     observed = np.zeros(len(outcomes))
     for response, counts, fractions, signal_share in parts:
-        s = response.index(signal)
+        signal_column = response.index(signal)
         mix = fractions + _TRACE
-        mix[s] = 0  # under no signal, all data are background
+        mix[signal_column] = 0  # under no signal, all data are background
         events = max(counts.sum(), _TRACE) * mix / mix.sum()
-        events[s] = signal_share
+        events[signal_column] = signal_share
         rows = labels.positions(response.outcomes, outcomes, "outcomes")
         where = np.ix_(rows, labels.positions(response.classes, classes, "classes"))
         totals = response.counts.sum(0)
@@ -101,11 +101,11 @@ def _with_unmodelled(response: Response, observed: Array, counts: Any, signal: s
     which lowers its leak rate so that it predicts no more candidates than before.
     """
     extra = response.align(counts, allow_empty=True)
-    s, q = response.index(signal), response.matrix
+    signal_column, q = response.index(signal), response.matrix
     mix = response.counts.sum(0)
-    mix[s] = 0
+    mix[signal_column] = 0
     mix /= mix.sum()
-    favours_signal = q[:, s] > q @ mix
+    favours_signal = q[:, signal_column] > q @ mix
     rejected = np.where(favours_signal, 0, extra)
     widened = replace(
         response,

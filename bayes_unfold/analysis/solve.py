@@ -9,7 +9,9 @@ from .._support.errors import UnfoldError
 from .._support.types import Array
 from ..classifiers.metrics import Metrics, metrics
 from ..composition.comparison import Comparison, compare
-from ..composition.posterior import Posterior, Quantity, are_elements
+from ..composition.masses import are_elements
+from ..composition.posterior import Posterior
+from ..composition.quantity import Quantity
 from ..composition.selection import Selection
 from ..io.matrices import pair
 from ..limits.excess import Significance, significance
@@ -19,6 +21,9 @@ from ..limits.upper import UpperLimit, upper_limit
 from ..response.response import Response
 from . import schema
 from .inputs import Inputs
+
+_NOTICEABLE_SIGMA, _DISCOVERY_SIGMA = 1.6, 5
+"""An excess between these, from about p = 0.05 up to the customary threshold, could be mistaken for a signal."""
 
 
 @dataclass
@@ -50,11 +55,13 @@ class Solved:
 
     @property
     def warnings(self) -> tuple[str, ...]:
+        """Why the bin was not solved, or the warnings of all its results, each once."""
         if self.error:
             return (f"Not solved: {self.error}.",)
         parts = (self.posterior, self.limit, self.metrics, self.response)
         found = [text for part in parts if part is not None for text in part.warnings]
-        if self.significance and 1.6 < (z := self.significance.z) < 5:
+        z = self.significance.z if self.significance else 0.0
+        if _NOTICEABLE_SIGMA < z < _DISCOVERY_SIGMA:
             found.append(
                 f"An excess of {z:.1f} sigma, before counting the bins tried, is no discovery; quote the limit."
             )
@@ -67,12 +74,13 @@ def in_bin(values: list[Any], index: int) -> Any:
 
 
 def solve(analysis: schema.Analysis, inputs: Inputs, seed: int, task: tuple[int, str]) -> Solved:
+    """Solve the `task`, a bin's number and a model's name. A bin that fails records why."""
     index, model = task
     found = Solved(inputs.bins[index], model)
     try:
         _fill(found, analysis, inputs, index, seed + index)
     except UnfoldError as error:
-        return Solved(found.bin, model, str(error))
+        return Solved(found.bin, model, error=str(error))
     return found
 
 
@@ -107,7 +115,13 @@ def _unfold(
     if limit:  # the composition must not claim a signal that the background's systematic error explains
         response = SearchData.of(response, observed, limit.signal, limit.background_uncertainty).response
     found.comparison = compare(
-        response, observed, settings.engine, settings.prior, settings.response_prior, seed, level=analysis.level
+        response,
+        observed,
+        engine=settings.engine,
+        prior=settings.prior,
+        response_prior=settings.response_prior,
+        seed=seed,
+        level=analysis.level,
     )
     found.posterior = found.comparison.posterior
     if analysis.selection:
@@ -126,5 +140,6 @@ def _limit_settings(limit: schema.Limit) -> dict[str, Any]:
 
 
 def limit_for(analysis: schema.Analysis, response: Response, observed: Array, seed: int) -> UpperLimit:
+    """The upper limit on these data, as the analysis's [limit] section asks for it."""
     assert analysis.limit is not None
     return upper_limit(response, observed, level=analysis.level, seed=seed, **_limit_settings(analysis.limit))

@@ -31,8 +31,8 @@ class PriorFree(NamedTuple):
 
     @classmethod
     def of(cls, cells: Cells, observed: Array, fitted: Array) -> Self:
-        solution = linear.solve(cells, observed)
-        return cls(fitted, solution.data_covariance + solution.test_covariance)
+        """From the counts, and the fractions that were fitted to them."""
+        return cls(fitted, linear.solve(cells, observed).covariance)
 
 
 class Allowance(NamedTuple):
@@ -42,6 +42,7 @@ class Allowance(NamedTuple):
     extra_sd: Array | float = 0.0
 
     def extend(self, low: Array, high: Array, level: float) -> tuple[Array, Array]:
+        """The ends of an interval at `level`, moved outwards."""
         margin = special.ndtri((1 + level) / 2) * self.extra_sd
         return low + np.minimum(self.shift, 0) - margin, high + np.maximum(self.shift, 0) + margin
 

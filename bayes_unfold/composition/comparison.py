@@ -1,32 +1,77 @@
 """Raw counts, Q⁻¹, the fit and the posterior side by side, with the reasons why they differ."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from .._support import labels
 from .._support.arguments import checked
-from .._support.display import Result, Table, format_number, percent, plain, with_error
+from .._support.display import Description, Result, plain
 from .._support.errors import SingularResponseError
-from .._support.types import Array, Seed
+from .._support.types import Array, ByName, Matrix, Seed
 from ..response.response import Response
-from .closed_forms import Estimate, Fit, invert
-from .posterior import Posterior, ess_for, span, unfold
+from ..samplers.driver import Engine
+from . import display
+from .estimate import Estimate
+from .fitting import Fit
+from .inverse import invert
+from .posterior import Posterior, ess_for
+from .quantity import IntervalKind
+from .unfolding import unfold
+
+_AGREEING_SHIFT, _AGREEING_WIDTH_RATIO = 0.3, 1.2
+"""Q⁻¹ and the posterior agree if they are within this many sigma, and their widths within this factor."""
+_NEAR_ZERO_SIGMAS = 2.5
+_WEAK_ERROR = 0.2
+"""An error this large is not small against the range from 0 to 1."""
+_FEW_COUNTS = 25
+
+type Cause = Literal["weak", "at boundary", "others at boundary", "few counts", "other"]
+
+
+class Disagreement(NamedTuple):
+    """The classes, as a mask, for which Q⁻¹ and the posterior part for one cause."""
+
+    cause: Cause
+    affected: Array
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Result):
-    """`inverse` is None where Q has none, and `why_no_inverse` then gives the reason."""
+    """The composition by every method, as `compare` gives it.
+
+    Attributes
+    ----------
+    raw : ndarray
+        The share of the data predicted as each class.
+    inverse : Estimate or None
+        Q⁻¹'s result. It is None where Q has no inverse, and `why_no_inverse` then gives the reason.
+    fit : Fit
+        The maximum-likelihood fit.
+    posterior : Posterior
+        The result to quote.
+    shifts, width_ratios : ndarray
+        The posterior's mean less Q⁻¹, and its deviation, both over Q⁻¹'s error.
+    explanations : list of str
+        Where those two part, and why.
+
+    Examples
+    --------
+    >>> import bayes_unfold as bu
+    >>> response = bu.Response.from_counts([[800, 100], [200, 900]], rows="predicted", classes=["p", "Fe"])
+    >>> bu.compare(response, [3100, 6900], seed=1).raw
+    array([0.31, 0.69])
+    """
 
     posterior: Posterior
     inverse: Estimate | None
     why_no_inverse: str | None
     level: float
-    kind: str = "default"
+    kind: IntervalKind = "default"
 
     @property
     def fit(self) -> Fit:
+        """The maximum-likelihood fit."""
         return self.posterior.fit
 
     @property
@@ -49,63 +94,53 @@ class Comparison(Result):
 
     @property
     def warnings(self) -> tuple[str, ...]:  # type: ignore[override]
+        """Reasons to doubt the posterior or Q⁻¹."""
         inverse = self.inverse.warnings if self.inverse else (f"No Q⁻¹: {self.why_no_inverse}.",)
         return tuple(dict.fromkeys(self.posterior.warnings + inverse))
 
     @property
-    def explanations(self) -> list[str]:
-        """Where Q⁻¹ and the posterior part, and why."""
+    def near_zero(self) -> Array:
+        """Whether Q⁻¹ puts each class close enough to zero to feel the boundary."""
+        if self.inverse is None:
+            return np.zeros(len(self.posterior.classes), dtype=bool)
+        return self.inverse.fractions < _NEAR_ZERO_SIGMAS * self.inverse.errors
+
+    @property
+    def disagreements(self) -> list[Disagreement]:
+        """Where Q⁻¹ and the posterior part. Each class is put down to the first cause that applies to it."""
         if self.inverse is None:
             return []
-        parted = (np.abs(self.shifts) > 0.3) | (np.abs(np.log(self.width_ratios)) > np.log(1.2))
-        if not parted.any():
-            return ["Q⁻¹ and the posterior agree, within 0.3 sigma and 20% in width, for every class."]
-        names, response = np.array(self.posterior.classes, dtype=object), self.posterior.response
-        near_zero = self.inverse.fractions < 2.5 * self.inverse.errors
-        weak = (self.inverse.errors > 0.2) | self.posterior.prior_dominated
-        causes = [
-            (weak, "the classifier is weak, so Q⁻¹'s errors are not small against the range from 0 to 1"),
-            (near_zero, "they lie near the boundary at zero, which the posterior respects and Q⁻¹ does not"),
-            (
-                near_zero.any(),
-                f"the boundary at zero holds {labels.listed(names[near_zero])}, and the others move and narrow in turn",
-            ),
-            (
-                min(self.posterior.observed.min(), response.effective_counts.min()) < 25,
-                "few counts make the errors asymmetric and give the priors a say",
-            ),
-            (True, "the prior, or the curvature of Q⁻¹ over the test set's errors, matters here"),
-        ]
-        sentences = []
-        for applies, cause in causes:
-            if (here := parted & applies).any():
-                sentences.append(f"Q⁻¹ and the posterior part for {labels.listed(names[here])}: {cause}.")
-                parted = parted & ~here
-        return sentences
+        posterior = self.posterior
+        unexplained = np.abs(self.shifts) > _AGREEING_SHIFT
+        unexplained |= np.abs(np.log(self.width_ratios)) > np.log(_AGREEING_WIDTH_RATIO)
+        if not unexplained.any():
+            return []
+        applies: dict[Cause, Array | np.bool | bool] = {
+            "weak": (self.inverse.errors > _WEAK_ERROR) | posterior.prior_dominated,
+            "at boundary": self.near_zero,
+            "others at boundary": self.near_zero.any(),
+            "few counts": min(posterior.observed.min(), posterior.response.effective_counts.min()) < _FEW_COUNTS,
+            "other": True,
+        }
+        found = []
+        for cause, classes in applies.items():
+            affected = unexplained & classes
+            if affected.any():
+                found.append(Disagreement(cause, affected))
+                unexplained = unexplained & ~affected
+        return found
 
-    def tables(self) -> list[Table]:
-        posterior, inverse, raw = self.posterior, self.inverse, self.raw
-        mean, sd, (low, high) = posterior.mean, posterior.sd, posterior.interval(self.level, self.kind)
-        present, shifts, ratios = posterior.established(self.level), self.shifts, self.width_ratios
-        rows = [
-            [
-                name,
-                "" if np.isnan(raw[b]) else format_number(raw[b], sd[b]),
-                with_error(inverse.fractions[b], inverse.errors[b]) if inverse else "none",
-                format_number(self.fit.fractions[b], sd[b]),
-                with_error(mean[b], sd[b]) if present[b] else "not established",
-                span(low[b], high[b], sd[b]),
-                *([f"{shifts[b]:+z.1f}σ", f"{ratios[b]:.2f}"] if inverse else ["", ""]),
-            ]
-            for b, name in enumerate(posterior.classes)
-        ]
-        header = ["class", "raw", "Q⁻¹", "fit", "posterior", f"{percent(self.level)} interval", "shift", "width ratio"]
-        return [Table(f"Composition of {posterior.observed.sum():,.0f} events", header, rows)]
+    @property
+    def explanations(self) -> list[str]:
+        """Where Q⁻¹ and the posterior part, and why, in sentences."""
+        return display.explanations(self)
 
-    def notes(self) -> list[str]:
-        return [*self.explanations, *self.posterior.notes(), *self.posterior.response.notes()[1:]]
+    def describe(self) -> Description:
+        """The tables and notes that show this result."""
+        return display.comparison(self)
 
     def to_dict(self) -> dict[str, Any]:
+        """The input and every result as plain data for JSON."""
         names = ("raw", "inverse", "fit", "shifts", "width_ratios", "explanations", "warnings")
         posterior = self.posterior
         inputs = {"classes": posterior.classes, "observed": posterior.observed, "response": posterior.response}
@@ -116,21 +151,56 @@ class Comparison(Result):
 @checked
 def compare(
     response: Response,
-    observed: Any,
-    engine: str = "auto",
-    prior: Any = None,
-    response_prior: Any = None,
+    observed: ByName,
+    engine: Engine = "auto",
+    prior: ByName | None = None,
+    response_prior: Matrix | None = None,
     seed: Seed = None,
     *,
     level: float = 0.95,
-    kind: str = "default",
+    kind: IntervalKind = "default",
     min_ess: float | None = None,
 ) -> Comparison:
-    """Unfold in every way. The arguments are those of `unfold`, and of its intervals."""
+    """Unfold in every way, and say why the results differ.
+
+    Parameters
+    ----------
+    response : Response
+        How the classifier treated the test set.
+    observed : array_like or mapping
+        The number of data events in each outcome, in the response's order or by name.
+    engine : {"auto", "fast", "pymc"}
+        The sampler. "auto" is the fast engine and, should that not converge, PyMC.
+    prior : float, array_like or mapping, optional
+        The composition's Dirichlet parameters. The default is flat for up to five classes, and thinner for more.
+    response_prior : float or array_like, optional
+        The pseudo-events added to each test cell. The default spreads half an event over each class's outcomes.
+    seed : int, optional
+        The same seed gives the same draws. Without one, a fresh seed is chosen and recorded.
+    level : float
+        The interval's probability, such as 0.95.
+    kind : {"default", "equal-tailed", "shortest"}
+        The kind of interval, as in `Posterior.interval`.
+    min_ess : float, optional
+        The least effective sample size of every fraction. The default is enough for `level`.
+
+    Returns
+    -------
+    Comparison
+        The raw shares, Q⁻¹, the fit and the posterior.
+
+    Examples
+    --------
+    >>> import bayes_unfold as bu
+    >>> response = bu.Response.from_counts([[800, 100], [200, 900]], rows="predicted", classes=["p", "Fe"])
+    >>> comparison = bu.compare(response, [3100, 6900], seed=1)
+    >>> comparison.inverse.fractions.round(1), comparison.posterior.mean.round(1)
+    (array([0.3, 0.7]), array([0.3, 0.7]))
+    """
     min_ess = ess_for(level) if min_ess is None else min_ess
     posterior = unfold(response, observed, engine, prior, response_prior, seed, min_ess=min_ess)
     posterior.interval(level, kind)  # a bad request fails here, not when printed
     try:
-        return Comparison(posterior, invert(response, observed), None, level, kind)
+        return Comparison(posterior, invert(response, observed), why_no_inverse=None, level=level, kind=kind)
     except SingularResponseError as error:
-        return Comparison(posterior, None, str(error), level, kind)
+        return Comparison(posterior, inverse=None, why_no_inverse=str(error), level=level, kind=kind)

@@ -10,6 +10,8 @@ from ..response.cells import Cells
 
 EMPTY_VARIANCE = 1.841**2
 """The variance given to a count of 0: the square of its 68% Garwood upper error."""
+_REWEIGHTINGS = 4
+"""Least squares takes its weights from its last solution, this many times."""
 
 
 class Solution(NamedTuple):
@@ -20,29 +22,56 @@ class Solution(NamedTuple):
     data_covariance: Array
     test_covariance: Array
 
+    @property
+    def covariance(self) -> Array:
+        """From the data and the test set together."""
+        return self.data_covariance + self.test_covariance
+
 
 def solve(cells: Cells, observed: Array) -> Solution:
+    """Unfold counts (..., outcome) linearly. Leading axes hold separate problems."""
     q = cells.matrix
     frequencies = observed / observed.sum(-1, keepdims=True)
     unfolding = _inverse(q) if q.shape[-1] == q.shape[-2] else least_squares(cells, observed)
     fractions = np.matvec(unfolding, frequencies)
+    return Solution(
+        fractions=fractions,
+        unfolding=unfolding,
+        data_covariance=data_covariance(unfolding, fractions, frequency_variances(observed)),
+        test_covariance=test_covariance(unfolding, cell_variances(cells, fractions)),
+    )
 
-    # A test event of class b in outcome a moves the estimate along (unfolding[:, a] − e_b).
-    variance = cell_variances(cells, fractions)
-    cross = unfolding @ variance
-    test = (unfolding * np.einsum("...ab->...a", variance)[..., None, :]) @ unfolding.mT - cross - cross.mT
-    np.einsum("...bb->...b", test)[...] += np.einsum("...ab->...b", variance)
-    return Solution(fractions, unfolding, data_covariance(unfolding, fractions, observed), test)
+
+def data_covariance(derivative: Array, fractions: Array, variances: Array) -> Array:
+    """The covariance that `frequency_variances` give an estimate with this derivative by the observed frequencies.
+
+    A data event in outcome a also raises the total, so it moves the estimate along `derivative[:, a] − fractions`.
+    """
+    influence = derivative - fractions[..., None]
+    return (influence * variances[..., None, :]) @ influence.mT
 
 
-def data_covariance(derivative: Array, fractions: Array, observed: Array) -> Array:
-    """Multinomial covariance of an estimate with the given derivative by the observed frequencies."""
-    variance = np.where(observed > 0, observed, EMPTY_VARIANCE) / observed.sum(-1, keepdims=True) ** 2
-    pull = derivative - fractions[..., None]
-    return (pull * variance[..., None, :]) @ pull.mT
+def test_covariance(unfolding: Array, variances: Array) -> Array:
+    """The covariance that `cell_variances` give a linear estimate.
+
+    A test event of class b in outcome a moves the estimate along `unfolding[:, a] − e_b`. The sum of the outer products
+    is expanded, so that no array has an axis for each of three indices.
+    """
+    by_outcome, by_class = np.einsum("...ab->...a", variances), np.einsum("...ab->...b", variances)
+    cross = unfolding @ variances
+    covariance = (unfolding * by_outcome[..., None, :]) @ unfolding.mT - cross - cross.mT
+    diagonal = np.einsum("...bb->...b", covariance)  # a view
+    diagonal += by_class
+    return covariance
+
+
+def frequency_variances(observed: Array) -> Array:
+    """Poisson variance of each data count, over the squared total."""
+    return np.where(observed > 0, observed, EMPTY_VARIANCE) / observed.sum(-1, keepdims=True) ** 2
 
 
 def errors(covariance: Array) -> Array:
+    """Standard errors from covariance matrices (..., class, class)."""
     return np.sqrt(np.maximum(np.einsum("...bb->...b", covariance), 0))
 
 
@@ -71,6 +100,7 @@ def _one_event(cells: Cells, fractions: Array) -> Array:
 
 
 def _inverse(matrix: Array) -> Array:
+    """The inverse of each matrix, or NaN where it is singular."""
     regular = (np.abs(np.linalg.slogdet(matrix).sign) == 1)[..., None, None]
     inverse = np.linalg.inv(np.where(regular, matrix, np.eye(matrix.shape[-1])))
     regular &= np.einsum("...ab,...ab->...", inverse, inverse)[..., None, None] < SINGULAR**-2
@@ -89,12 +119,13 @@ def least_squares(cells: Cells, observed: Array, *, partial: bool = False) -> Ar
     rank = (np.linalg.svdvals(q) > SINGULAR).sum(-1)
     kept = np.arange(classes) < rank[..., None]
     fractions = np.full(classes, 1 / classes)
-    for _ in range(4):
+    for _ in range(_REWEIGHTINGS):
         variance = np.maximum(np.matvec(q, fractions), 1 / events) / events + cell_variances(cells, fractions).sum(-1)
         root = variance[..., None] ** -0.5
         left, singular, right = np.linalg.svd(q * root, full_matrices=False)
         factor = right.mT / np.where(kept, singular, np.inf)[..., None, :]
         unfolding = factor @ (left * root).mT
+        # Move along the direction of least cost until the fractions sum to 1.
         direction = np.matvec(factor, factor.sum(-2))
         unfolding += (direction / direction.sum(-1, keepdims=True))[..., None] * (1 - unfolding.sum(-2, keepdims=True))
         fractions = on_simplex(np.matvec(unfolding, observed / events))

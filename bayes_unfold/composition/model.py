@@ -1,10 +1,11 @@
 """The PyMC model, written plainly so that it can be read and extended."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .._support.arguments import checked
+from .._support.types import ByName, Matrix
 from ..response.response import Response
 from ..samplers.target import Target
 from . import priors
@@ -14,10 +15,33 @@ if TYPE_CHECKING:
 
 
 @checked
-def build_model(response: Response, observed: Any, prior: Any = None, response_prior: Any = None) -> "pm.Model":
-    """A model of `fractions` (class), `response` (outcome, class), `folded` and `observed` (outcome).
+def build_model(
+    response: Response, observed: ByName, prior: ByName | None = None, response_prior: Matrix | None = None
+) -> "pm.Model":
+    """The posterior as a plain PyMC model. Add to it inside `with model:`, and sample it with `pm.sample`.
 
-    Add to it inside `with model:`, and sample it with `pm.sample`.
+    Parameters
+    ----------
+    response : Response
+        How the classifier treated the test set.
+    observed : array_like or mapping
+        The number of data events in each outcome, in the response's order or by name.
+    prior : float, array_like or mapping, optional
+        The composition's Dirichlet parameters. The default is flat for up to five classes, and thinner for more.
+    response_prior : float or array_like, optional
+        The pseudo-events added to each test cell. The default spreads half an event over each class's outcomes.
+
+    Returns
+    -------
+    pymc.Model
+        It has `fractions` (class), `response` (outcome, class), `folded` and `observed` (outcome).
+
+    Examples
+    --------
+    >>> import bayes_unfold as bu
+    >>> response = bu.Response.from_counts([[800, 100], [200, 900]], rows="predicted", classes=["p", "Fe"])
+    >>> bu.build_model(response, [3100, 6900]).coords["class"]
+    ('p', 'Fe')
     """
     import pymc as pm
     import pytensor.tensor as pt

@@ -1,4 +1,4 @@
-"""The posterior of the composition."""
+"""The posterior of the composition, as a result: its draws, and all that is computed from them."""
 
 import math
 from collections.abc import Callable
@@ -8,108 +8,67 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from .._support import checks, intervals, labels
+from .._support import checks, labels
 from .._support.arguments import checked
-from .._support.display import Result, Table, format_number, percent, plain, with_error
+from .._support.display import Description, Result, percent, plain
 from .._support.errors import UnfoldError
 from .._support.intervals import Interval
 from .._support.numerics import on_simplex
-from .._support.types import Array, Names, Seed
+from .._support.types import Array, ByName, Names
 from ..response.response import Response
-from ..samplers.driver import Diagnostics, sample
-from ..samplers.target import Target
-from . import allowance, default_interval, linear, priors
+from ..samplers.stopping import Diagnostics
+from . import allowance, default_interval, display, linear
 from .allowance import Allowance, PriorFree
-from .closed_forms import Fit, fit
+from .fitting import Fit, fit
+from .masses import mass_numbers
+from .quantity import IntervalKind, Quantity, credible_interval
 from .selection import Selection
 
 if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
-KINDS = ("default", "equal-tailed", "shortest")
+# Each later use of a posterior's seed has a random stream of its own.
+REALISED_STREAM, PREDICTIVE_STREAM, SELECTION_STREAM, TOTAL_STREAM = 1, 2, 3, 4
 
-MASS_NUMBERS = {
-    name: mass
-    for mass, names in {
-        1: "p H proton",
-        4: "He helium",
-        12: "C carbon",
-        14: "N CNO nitrogen",
-        16: "O oxygen",
-        20: "Ne neon",
-        24: "Mg magnesium",
-        27: "Al aluminium",
-        28: "Si silicon",
-        56: "Fe iron",
-    }.items()
-    for name in names.split()
-}
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Quantity(Result):
-    """Posterior draws (chain, draw) of one number derived from the composition."""
-
-    name: str
-    draws: Array
-    warnings: tuple[str, ...] = ()
-    allowance: Allowance = Allowance()  # noqa: RUF009
-    """How far the default interval extends beyond the equal-tailed one."""
-    bounds: tuple[float, float] = (-math.inf, math.inf)
-    """The range of values that the number is known to be able to take."""
-
-    @property
-    def mean(self) -> float:
-        return float(self.draws.mean())
-
-    @property
-    def sd(self) -> float:
-        return float(self.draws.std(ddof=1))
-
-    @checked
-    def interval(self, level: float = 0.95, kind: str = "default") -> Interval:
-        """An interval that holds the number with probability `level` or more.
-
-        Parameters
-        ----------
-        level : float
-            The probability, such as 0.95.
-        kind : {"default", "equal-tailed", "shortest"}
-            The default is equal-tailed, with the allowance for the default priors that `Posterior.interval` makes.
-        """
-        low, high = _credible(self.draws.ravel(), level, kind)
-        if kind == "default":
-            low, high = np.clip(self.allowance.extend(low, high, level), *self.bounds)
-        return Interval(float(low), float(high))
-
-    def tables(self) -> list[Table]:
-        row = [with_error(self.mean, self.sd), span(*self.interval(), self.sd)]
-        return [Table(self.name, ["mean ± sd", "95% interval"], [row])]
-
-    def to_dict(self, level: float = 0.95) -> dict[str, Any]:
-        return plain({"name": self.name, "mean": self.mean, "sd": self.sd, **self.interval(level)._asdict()})
-
-
-def _credible(draws: Array, level: float, kind: str) -> Interval:
-    """The plain credible interval of this kind; for the default, the equal-tailed one that it starts from."""
-    if checks.choice(kind, "kind", KINDS) == "shortest":
-        return intervals.shortest(draws, level)
-    return intervals.equal_tailed(draws, level)
-
-
-def span(low: float, high: float, error: float) -> str:
-    """An interval as text; one that starts at 0 is an upper limit."""
-    return (
-        f"< {format_number(high, error)}"
-        if low == 0
-        else f"[{format_number(low, error)}, {format_number(high, error)}]"
-    )
+_TINY = 1e-300
+"""Stands for 0 in logarithms and ratios."""
+_LEAST_DRAWS_OUTSIDE = 2
+"""An interval is refused unless this many effective draws lie outside it: one in each tail."""
+_AMPLE_DRAWS_OUTSIDE = 20
+_PINNED_WIDTH = 0.1
+"""A posterior narrower than this share of the prior's deviation was set by the data, whatever Q⁻¹'s error says."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Posterior(Result):
-    """Converged draws of the expected fractions, shaped (chain, draw, class)."""
+    """Converged draws of the composition, as `unfold` gives them.
+
+    Attributes
+    ----------
+    draws : ndarray
+        The expected fractions, shaped (chain, draw, class).
+    mean, median, sd, covariance, correlation : ndarray
+        Their summaries, in the order of `classes`.
+    expected_counts, realised_counts : ndarray
+        Draws of each class's expected number of events, and of the number really in this sample.
+    total_draws, response_draws : ndarray
+        Draws of the expected total, and of Q.
+    prior_dominated, prior_pull : ndarray
+        Whether the prior sets each class's result, and how far doubling it would move the mean.
+    diagnostics : Diagnostics
+        R-hat and the effective sample sizes.
+    seed : int
+        The seed that gives these draws again.
+
+    Examples
+    --------
+    >>> import bayes_unfold as bu
+    >>> response = bu.Response.from_counts([[800, 100], [200, 900]], rows="predicted", classes=["p", "Fe"])
+    >>> posterior = bu.unfold(response, [3100, 6900], seed=1)
+    >>> posterior.mean.round(1)
+    array([0.3, 0.7])
+    """
 
     response: Response
     observed: Array
@@ -128,6 +87,7 @@ class Posterior(Result):
 
     @property
     def classes(self) -> Names:
+        """The classes, in the order of every array here."""
         return self.response.classes
 
     @property
@@ -136,22 +96,27 @@ class Posterior(Result):
 
     @property
     def mean(self) -> Array:
+        """The posterior mean of each fraction."""
         return self._flat.mean(0)
 
     @property
     def median(self) -> Array:
+        """The posterior median of each fraction."""
         return np.median(self._flat, axis=0)
 
     @property
     def sd(self) -> Array:
+        """The posterior standard deviation of each fraction."""
         return self._flat.std(0, ddof=1)
 
     @property
     def covariance(self) -> Array:
+        """The posterior covariance of the fractions."""
         return np.cov(self._flat.T)
 
     @property
     def correlation(self) -> Array:
+        """The posterior correlations of the fractions."""
         return np.corrcoef(self._flat.T)
 
     @cached_property
@@ -163,11 +128,30 @@ class Posterior(Result):
 
     @checked
     def established(self, level: float = 0.95) -> Array:
-        """Whether each class is shown to be present."""
+        """Whether each class is shown to be present.
+
+        Parameters
+        ----------
+        level : float
+            A class is established if `presence_p` is below (1 − level) / 2.
+
+        Returns
+        -------
+        ndarray
+            True or False for each class.
+
+        Examples
+        --------
+        >>> import bayes_unfold as bu
+        >>> response = bu.Response.from_counts([[800, 100], [200, 900]], rows="predicted", classes=["p", "Fe"])
+        >>> posterior = bu.unfold(response, [3100, 6900], seed=1)
+        >>> posterior.established().tolist()
+        [True, True]
+        """
         return default_interval.established(self.presence_p, level)
 
     @checked
-    def interval(self, level: float = 0.95, kind: str = "default") -> Interval:
+    def interval(self, level: float = 0.95, kind: IntervalKind = "default") -> Interval:
         """An interval for each class's fraction.
 
         Parameters
@@ -183,11 +167,20 @@ class Posterior(Result):
         -------
         Interval
             `low` and `high`, each in the order of `classes`.
+
+        Examples
+        --------
+        >>> import bayes_unfold as bu
+        >>> response = bu.Response.from_counts([[800, 100], [200, 900]], rows="predicted", classes=["p", "Fe"])
+        >>> posterior = bu.unfold(response, [3100, 6900], seed=1)
+        >>> low, high = posterior.interval(0.95)
+        >>> print(0.26 < low[0] < 0.3 < high[0] < 0.34)
+        True
         """
-        ends = _credible(self._flat, level, kind)
+        ends = credible_interval(self._flat, level, kind)
         if kind == "default":
             ends = default_interval.composition_interval(ends, self._allowance, self.presence_p, level)
-        if (1 - level) * self.diagnostics.least_ess < 2:
+        if (1 - level) * self.diagnostics.least_ess < _LEAST_DRAWS_OUTSIDE:
             raise UnfoldError(
                 f"these draws are too few to place a {percent(level)} interval. "
                 f"Call unfold with min_ess={ess_for(level):.0f}"
@@ -215,6 +208,16 @@ class Posterior(Result):
         """For columns of numbers that were computed from the draws."""
         return allowance.for_derived(values, self.selected_draws.reshape(self._flat.shape), self._prior_free)
 
+    @property
+    def extended(self) -> Array:
+        """Whether the allowance for the priors extends each class's default interval."""
+        return np.broadcast_to(self._allowance.extra_sd, len(self.classes)) > 0
+
+    @property
+    def has_fixed_total(self) -> bool:
+        """Whether `total_draws` lack the Poisson noise of the total, as those from a file of format 1 do."""
+        return bool(np.ptp(self.total_draws) == 0)
+
     @cached_property
     def prior_dominated(self) -> Array:
         """Whether the prior, rather than the data, sets each class's result."""
@@ -222,19 +225,20 @@ class Posterior(Result):
         prior_sd = np.sqrt(share * (1 - share) / (self.prior.sum() + 1))
         data_sd = linear.errors(self._prior_free.covariance)
         loose = linear.inseparable(self.response.matrix) | (data_sd > prior_sd)
-        return loose & (self.sd > 0.1 * prior_sd)
+        return loose & (self.sd > _PINNED_WIDTH * prior_sd)
 
     @property
     def prior_pull(self) -> Array:
         """How far doubling `prior` would move each mean, in deviations and to first order."""
-        log_prior = np.log(np.maximum(self.selected_draws, 1e-300)).reshape(self._flat.shape) @ self.prior
+        log_prior = np.log(np.maximum(self.selected_draws, _TINY)).reshape(self._flat.shape) @ self.prior
         return (log_prior - log_prior.mean()) @ self._flat / len(log_prior) / self.sd
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:  # type: ignore[override]
+        """Reasons to doubt the numbers."""
         names = [name for name, flagged in zip(self.classes, self.prior_dominated, strict=True) if flagged]
         by_prior = f"The prior, more than the data, sets the result for {labels.listed(names)}."
-        return self.fit.warnings + ((by_prior,) if names else ())
+        return (*self.fit.warnings, by_prior) if names else self.fit.warnings
 
     @cached_property
     def selected_draws(self) -> Array:
@@ -251,31 +255,55 @@ class Posterior(Result):
     @cached_property
     def realised_counts(self) -> Array:
         """Draws of the number of each class really present in this sample."""
-        rng = np.random.default_rng([self.seed, 1])
+        rng = np.random.default_rng([self.seed, REALISED_STREAM])
         counts = np.zeros(self.draws.shape, dtype=np.int64)
         for a in np.flatnonzero(self.observed):
-            shares = on_simplex(self.response_draws[:, :, a] * self.selected_draws + 1e-300)
+            shares = on_simplex(self.response_draws[:, :, a] * self.selected_draws + _TINY)
             counts += rng.multinomial(int(self.observed[a]), shares)
         return counts
 
     def predict(self) -> Array:
         """Replicated data (chain, draw, outcome), for posterior predictive checks."""
         folded = np.einsum("...ab,...b->...a", self.response_draws, self.selected_draws)
-        return np.random.default_rng([self.seed, 2]).multinomial(int(self.observed.sum()), on_simplex(folded))
+        return np.random.default_rng([self.seed, PREDICTIVE_STREAM]).multinomial(
+            int(self.observed.sum()), on_simplex(folded)
+        )
 
     def derive(self, function: Callable[[Array], Array], name: str = "Derived quantity") -> Quantity:
-        """The posterior of `function(fractions)`, which must reduce the last axis."""
+        """The posterior of a number computed from the fractions.
+
+        Parameters
+        ----------
+        function : callable
+            Takes fractions (..., class), and reduces the last axis.
+        name : str
+            The title of the result.
+
+        Returns
+        -------
+        Quantity
+            Its `draws`, `mean`, `sd` and `interval`.
+
+        Examples
+        --------
+        >>> import bayes_unfold as bu
+        >>> response = bu.Response.from_counts([[800, 100], [200, 900]], rows="predicted", classes=["p", "Fe"])
+        >>> posterior = bu.unfold(response, [3100, 6900], seed=1)
+        >>> round(posterior.derive(lambda f: f[..., 1] - f[..., 0]).mean, 1)
+        0.4
+        """
         values = checks.numbers_of(function(self.draws), name)
         if values.shape != self.draws.shape[:2] or not np.isfinite(values).all():
             raise UnfoldError("function must give one finite number for each draw, as lambda f: f[..., 0] does")
         if not self.allows_for_priors:
             return Quantity(name, values, self.warnings)
         shift, extra_sd = map(np.squeeze, self._allowance_for(values.reshape(-1, 1)))
-        return Quantity(name, values, self.warnings, Allowance(shift, extra_sd), self._range_of(function, values))
+        bounds = self._range_of(function, values)
+        return Quantity(name, values, self.warnings, allowance=Allowance(shift, extra_sd), bounds=bounds)
 
     def _range_of(self, function: Callable[[Array], Array], values: Array) -> tuple[float, float]:
         """The extremes of a function over the draws and the pure compositions: all its range, for sums and ratios."""
-        nearly_pure = on_simplex(np.eye(len(self.classes)) + 1e-300)  # no 0, as ratios and logarithms need
+        nearly_pure = on_simplex(np.eye(len(self.classes)) + _TINY)  # no 0, as ratios and logarithms need
         try:
             with np.errstate(all="ignore"):
                 reached = np.append(values, function(np.resize(nearly_pure, self.draws.shape)))
@@ -283,27 +311,88 @@ class Posterior(Result):
             reached = values
         return float(np.nanmin(reached)), float(np.nanmax(reached))
 
-    def mean_log_mass(self, masses: Any = None) -> Quantity:
-        """⟨ln A⟩. Classes named as elements (p, He, N, Fe, …) need no `masses`."""
+    def mean_log_mass(self, masses: ByName | None = None) -> Quantity:
+        """The posterior of ⟨ln A⟩.
+
+        Parameters
+        ----------
+        masses : array_like or mapping, optional
+            Each class's mass number. Classes named as elements (p, He, N, Fe, …) need none.
+
+        Returns
+        -------
+        Quantity
+            Its `draws`, `mean`, `sd` and `interval`.
+
+        Examples
+        --------
+        >>> import bayes_unfold as bu
+        >>> response = bu.Response.from_counts([[800, 100], [200, 900]], rows="predicted", classes=["p", "Fe"])
+        >>> posterior = bu.unfold(response, [3100, 6900], seed=1)
+        >>> round(posterior.mean_log_mass().mean, 1)
+        2.8
+        """
         log_masses = np.log(mass_numbers(self.classes, masses))
         return self.derive(lambda fractions: fractions @ log_masses, "⟨ln A⟩")
 
-    def before_selection(self, efficiency: Any, error: Any = 0.0) -> Self:
-        """The composition arriving, given each class's chance of being selected and its absolute error."""
+    def before_selection(self, efficiency: ByName, error: ByName = 0.0) -> Self:
+        """The composition arriving, given each class's chance of being selected.
+
+        Parameters
+        ----------
+        efficiency : float, array_like or mapping
+            The chance that an arriving particle of each class enters the data.
+        error : float, array_like or mapping
+            The absolute error of each efficiency.
+
+        Returns
+        -------
+        Posterior
+            One whose `draws` are fractions of the particles arriving.
+
+        Examples
+        --------
+        >>> import bayes_unfold as bu
+        >>> response = bu.Response.from_counts([[800, 100], [200, 900]], rows="predicted", classes=["p", "Fe"])
+        >>> posterior = bu.unfold(response, [3100, 6900], seed=1)
+        >>> posterior.before_selection([0.3, 0.7], 0.01).mean.round(1)
+        array([0.5, 0.5])
+        """
         if self.selection_draws is not None:
             raise UnfoldError("this posterior is already corrected for selection")
         selection = Selection.of(efficiency, error, self.classes)
-        noise = np.random.default_rng([self.seed, 3]).standard_normal(self.draws.shape)
+        noise = np.random.default_rng([self.seed, SELECTION_STREAM]).standard_normal(self.draws.shape)
         chance = selection.efficiency * np.exp(selection.relative_error * noise)
         return replace(self, draws=on_simplex(self.draws / chance), selection_draws=chance)
 
-    def summary(self, level: float = 0.95, kind: str = "default") -> "pd.DataFrame":
-        """One row for each class."""
+    def summary(self, level: float = 0.95, kind: IntervalKind = "default") -> "pd.DataFrame":
+        """A table of the results and diagnostics.
+
+        Parameters
+        ----------
+        level : float
+            The interval's probability, such as 0.95.
+        kind : {"default", "equal-tailed", "shortest"}
+            The kind of interval, as in `Posterior.interval`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One row for each class.
+
+        Examples
+        --------
+        >>> import bayes_unfold as bu
+        >>> response = bu.Response.from_counts([[800, 100], [200, 900]], rows="predicted", classes=["p", "Fe"])
+        >>> posterior = bu.unfold(response, [3100, 6900], seed=1)
+        >>> print(posterior.summary().loc["Fe", "mean"].round(1))
+        0.7
+        """
         import pandas as pd
 
         return pd.DataFrame(self._columns(level, kind), index=pd.Index(self.classes, name="class"))
 
-    def _columns(self, level: float, kind: str) -> dict[str, Array]:
+    def _columns(self, level: float, kind: IntervalKind) -> dict[str, Array]:
         return {
             "mean": self.mean,
             "sd": self.sd,
@@ -317,119 +406,39 @@ class Posterior(Result):
             "ess_tail": self.diagnostics.ess_tail,
         }
 
-    def to_dict(self, level: float = 0.95, kind: str = "default") -> dict[str, Any]:
+    def to_dict(self, level: float = 0.95, kind: IntervalKind = "default") -> dict[str, Any]:
+        """The summary and the settings as plain data for JSON."""
         settings = {"level": level, "kind": kind, "engine": self.diagnostics.engine, "seed": self.seed}
         extra = {
             name: getattr(self, name) for name in ("classes", "correlation", "prior", "response_prior", "warnings")
         }
         return plain(self._columns(level, kind) | settings | extra)
 
-    def tables(self) -> list[Table]:
-        columns = zip(self.classes, self.mean, self.sd, *self.interval(), self.established(), strict=True)
-        rows = [
-            [name, with_error(mean, sd) if present else "not established", span(low, high, sd)]
-            for name, mean, sd, low, high, present in columns
-        ]
-        return [Table("Posterior composition", ["class", "mean ± sd", "95% interval"], rows)]
-
-    def notes(self) -> list[str]:
-        pull = np.abs(self.prior_pull) * self.established()
-        moved = f" Doubling the first would move {self.classes[pull.argmax()]} by about {pull.max():.1f} deviations."
-        return [
-            *self.fit.notes(),
-            *self._notes_on_intervals(),
-            self.response.size_note(),
-            f"Priors: Dirichlet({priors.describe(self.prior)}) on the composition, "
-            f"{priors.describe(self.response_prior)} pseudo-events per test cell." + moved * bool(pull.max() > 0.3),
-            f"Sampling: {self.diagnostics}, seed {self.seed}.",
-        ]
-
-    def _notes_on_intervals(self) -> list[str]:
-        notes = []
-        extra_sd = np.broadcast_to(self._allowance.extra_sd, len(self.classes))
-        if extended := [name for name, extra in zip(self.classes, extra_sd, strict=True) if extra > 0]:
-            notes.append(
-                f"The default interval is extended for {labels.listed(extended)}, where the posterior parts from "
-                "the fit or from Q⁻¹'s error."
-            )
-        if np.ptp(self.total_draws) == 0:
-            notes.append(
-                "As saved, expected_counts leave out the Poisson noise of the total. Unfold again to include it."
-            )
-        return notes
+    def describe(self) -> Description:
+        """The tables and notes that show this result."""
+        return display.posterior(self)
 
     def to_arviz(self) -> "xr.DataTree":
-        """The draws, replicated data and inputs as an ArviZ DataTree."""
+        """The draws, replicated data and inputs, for ArviZ.
+
+        Returns
+        -------
+        xarray.DataTree
+            Groups `posterior`, `posterior_predictive`, `observed_data` and `constant_data`.
+
+        Examples
+        --------
+        >>> import bayes_unfold as bu
+        >>> response = bu.Response.from_counts([[800, 100], [200, 900]], rows="predicted", classes=["p", "Fe"])
+        >>> posterior = bu.unfold(response, [3100, 6900], seed=1)
+        >>> posterior.to_arviz()["posterior"]["fractions"].dims
+        ('chain', 'draw', 'class')
+        """
         from .datatree import to_datatree
 
         return to_datatree(self)
 
 
-def are_elements(classes: Names) -> bool:
-    """Whether the names alone show that the classes are nuclei, so that ⟨ln A⟩ can be given unasked.
-
-    Single letters prove nothing: P and N usually mean positive and negative. So every name must be a known element,
-    and at least one must be longer than a letter, as He, Fe and proton are.
-
-    Parameters
-    ----------
-    classes : tuple
-        The names of the classes.
-    """
-    all_known = None not in labels.find(classes, tuple(MASS_NUMBERS))
-    return all_known and any(len(labels.loosely(name)) > 1 for name in classes)
-
-
-def mass_numbers(classes: Names, masses: Any = None) -> Array:
-    if masses is None:
-        known = labels.find(classes, tuple(MASS_NUMBERS))
-        if None in known:
-            raise UnfoldError(f"the mass number of class {classes[known.index(None)]!r} is unknown; give masses")
-        masses = np.array(list(MASS_NUMBERS.values()))[np.array(known)]
-    values = labels.ordered(masses, classes, "masses")
-    for value in values.tolist():
-        checks.number(value, "masses", above=True)
-    return values
-
-
 def ess_for(level: float) -> float:
     """The effective sample size that leaves ten draws in each tail of an interval, and at least 1,000."""
-    return max(1000, math.ceil(round(20 / (1 - level), 6)))
-
-
-@checked
-def unfold(
-    response: Response,
-    observed: Any,
-    engine: str = "auto",
-    prior: Any = None,
-    response_prior: Any = None,
-    seed: Seed = None,
-    *,
-    min_ess: float = 1000,
-) -> Posterior:
-    """The posterior of the composition, sampled until R-hat < 1.01 and bulk and tail ESS reach `min_ess`.
-
-    `engine` is "fast", "pymc", or "auto" for the first and, should it not converge, the second. `prior` is the
-    composition's Dirichlet parameter, and `response_prior` the pseudo-events added to each test cell. With either of
-    them given, intervals are the plain credible ones, with no allowance for the priors' pull.
-    """
-    counts = response.align(observed)
-    allows_for_priors = priors.are_default(prior, response_prior)
-    prior, pseudo_counts = priors.for_composition(response, prior, response_prior)
-    seed = checks.seed_number(seed)
-    draws, diagnostics = sample(Target.of(response.cells, counts, prior, pseudo_counts), seed, engine, min_ess)
-    # With Gamma(prior, 0) priors on the classes' expected counts, their total is independent of the fractions.
-    totals = np.random.default_rng([seed, 4]).gamma(counts.sum() + prior.sum(), size=draws.fractions.shape[:2])
-    return Posterior(
-        response,
-        counts,
-        draws.fractions,
-        draws.response,
-        prior,
-        pseudo_counts,
-        diagnostics,
-        seed,
-        total_draws=totals,
-        allows_for_priors=allows_for_priors,
-    )
+    return max(1000, math.ceil(round(_AMPLE_DRAWS_OUTSIDE / (1 - level), 6)))

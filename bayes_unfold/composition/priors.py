@@ -1,12 +1,10 @@
 """The default priors. docs/method.md gives the coverage that chose them."""
 
-from typing import Any
-
 import numpy as np
 
 from .._support import checks, labels
 from .._support.errors import UnfoldError
-from .._support.types import Array
+from .._support.types import Array, ByName, Matrix
 from ..response.response import Response
 
 
@@ -31,7 +29,7 @@ def limit_pseudo_counts(q: Array, signal: int) -> Array:
     return ~lowers / (~lowers).sum(0)
 
 
-def checked_prior(prior: Any, response: Response) -> Array:
+def checked_prior(prior: ByName, response: Response) -> Array:
     """The caller's Dirichlet parameters for the composition: one number, a list or a mapping by class."""
     values = labels.broadcast(prior, response.classes, "prior")
     for value in values.tolist():
@@ -39,7 +37,7 @@ def checked_prior(prior: Any, response: Response) -> Array:
     return values
 
 
-def checked_pseudo_counts(response_prior: Any, response: Response) -> Array:
+def checked_pseudo_counts(response_prior: Matrix, response: Response) -> Array:
     """The caller's pseudo-events per cell: one number, or a matrix laid out as `response.matrix`."""
     values = checks.numbers_of(response_prior, "response_prior")
     if values.shape not in ((), response.counts.shape):
@@ -49,22 +47,22 @@ def checked_pseudo_counts(response_prior: Any, response: Response) -> Array:
     return np.broadcast_to(values, response.counts.shape)
 
 
-def for_composition(response: Response, prior: Any, response_prior: Any) -> tuple[Array, Array]:
+def for_composition(response: Response, prior: ByName | None, response_prior: Matrix | None) -> tuple[Array, Array]:
     """The composition's prior and the response's, with defaults for whichever is None."""
     outcomes, classes = response.counts.shape
-    return (
-        checked_prior(composition_prior(classes) if prior is None else prior, response),
-        checked_pseudo_counts(
-            composition_pseudo_counts(outcomes) if response_prior is None else response_prior, response
-        ),
-    )
+    if prior is None:
+        prior = composition_prior(classes)
+    if response_prior is None:
+        response_prior = composition_pseudo_counts(outcomes)
+    return checked_prior(prior, response), checked_pseudo_counts(response_prior, response)
 
 
-def are_default(prior: Any, response_prior: Any) -> bool:
+def are_default(prior: ByName | None, response_prior: Matrix | None) -> bool:
     """Whether the caller chose neither prior. Only then do intervals make an allowance for the priors."""
     return prior is None and response_prior is None
 
 
 def describe(values: Array) -> str:
+    """A prior's parameters as text: one number, or their range."""
     low, high = values.min(), values.max()
     return f"{low:.3g}" if low == high else f"{low:.3g} to {high:.3g}"

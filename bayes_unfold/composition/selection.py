@@ -1,10 +1,10 @@
 """Selection efficiency: the chance that an arriving particle of each class enters the data."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from .._support import checks, labels
 from .._support.errors import UnfoldError
-from .._support.types import Array, Names
+from .._support.types import Array, ByName, Names
 
 _LEAST_EFFICIENCY = 1e-100
 
@@ -16,7 +16,7 @@ class Selection(NamedTuple):
     relative_error: Array
 
     @classmethod
-    def of(cls, efficiency: Any, error: Any, classes: Names) -> Self:
+    def of(cls, efficiency: ByName, error: ByName, classes: Names) -> Self:
         """From efficiencies and their absolute errors: each one number, a list or a mapping by class."""
         values = labels.broadcast(efficiency, classes, "selection efficiency")
         errors = labels.broadcast(error, classes, "selection error")

@@ -7,6 +7,7 @@ unnoticed.
 
 import hashlib
 import io
+import json
 import re
 import struct
 from collections.abc import Mapping
@@ -19,11 +20,17 @@ from .._support import checks
 from .._support.arguments import checked
 from .._support.errors import UnfoldError
 from .._support.safety import PathLike, about, path_of, write_files
-from ..composition.datatree import from_datatree
+from ..composition.datatree import FORMAT_VERSION
 from ..composition.posterior import Posterior
+from ..composition.stored_names import decode_name
+from ..response.binning import ScoreBins
+from ..response.response import Response
+from ..samplers.stopping import Diagnostics
 
 _CHECKSUM_LABEL = b"\nbayes_unfold sha256 "
 _CHECKSUM_LENGTH = len(_CHECKSUM_LABEL) + 64
+_SHARE_ROUNDING = 1e-4
+"""Draws of Q are stored in single precision, so their sums may miss 1 by a little."""
 
 # From the HDF5 file format: a global heap, which holds text, and each object in it. Sizes are in bytes.
 _HEAP_START = re.compile(b"GCOL\x01\0\0\0")
@@ -54,12 +61,55 @@ def as_netcdf(posterior: Posterior, attributes: Mapping[str, str] | None = None)
 
 @checked
 def save_posterior(posterior: Posterior, path: PathLike, attributes: Mapping[str, str] | None = None) -> None:
-    """Write a netCDF file that both `load_posterior` and ArviZ open. It is written whole or not at all."""
+    """Write a netCDF file that both `load_posterior` and ArviZ open. It is written whole or not at all.
+
+    Parameters
+    ----------
+    posterior : Posterior
+        The result of `unfold`.
+    path : str or path
+        The file to write.
+    attributes : mapping, optional
+        Text of your own to keep in the file, by name.
+
+    Examples
+    --------
+    >>> import bayes_unfold as bu
+    >>> response = bu.Response.from_counts([[800, 100], [200, 900]], rows="predicted", classes=["p", "Fe"])
+    >>> posterior = bu.unfold(response, [3100, 6900], seed=1)
+    >>> import os, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     bu.save_posterior(posterior, f"{folder}/draws.nc")
+    ...     os.listdir(folder)
+    ['draws.nc']
+    """
     write_files({path_of(path): as_netcdf(posterior, attributes)})
 
 
 def load_posterior(path: PathLike) -> Posterior:
-    """Read a file that `save_posterior` wrote. A damaged one is refused."""
+    """Read a file that `save_posterior` wrote. A damaged one is refused.
+
+    Parameters
+    ----------
+    path : str or path
+        The file to read.
+
+    Returns
+    -------
+    Posterior
+        The posterior as it was saved.
+
+    Examples
+    --------
+    >>> import bayes_unfold as bu
+    >>> response = bu.Response.from_counts([[800, 100], [200, 900]], rows="predicted", classes=["p", "Fe"])
+    >>> posterior = bu.unfold(response, [3100, 6900], seed=1)
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     bu.save_posterior(posterior, f"{folder}/draws.nc")
+    ...     bu.load_posterior(f"{folder}/draws.nc").classes
+    ('p', 'Fe')
+    """
     with about(path):
         content = path_of(path).read_bytes()
         body, ending = memoryview(content)[:-_CHECKSUM_LENGTH], content[-_CHECKSUM_LENGTH:]
@@ -77,7 +127,55 @@ def load_posterior(path: PathLike) -> Posterior:
 
 
 def _from_netcdf(content: bytes) -> Posterior:
-    return from_datatree(xr.load_datatree(io.BytesIO(content), engine="h5netcdf"))
+    return _from_datatree(xr.load_datatree(io.BytesIO(content), engine="h5netcdf"))
+
+
+def _from_datatree(tree: xr.DataTree) -> Posterior:
+    version = tree.attrs.get("bayes_unfold_format")
+    if version is None:
+        raise UnfoldError("this is not a posterior saved by bayes_unfold")
+    if version not in (1, FORMAT_VERSION):
+        raise UnfoldError(f"this posterior has format {version}, which needs a newer bayes_unfold")
+    details = json.loads(tree.attrs["details"])
+    stored = {name: value.values for group in ("posterior", "constant_data") for name, value in tree[group].items()}
+    bins = None
+    if details["bins"]:
+        bins = ScoreBins(tuple(map(np.array, details["bins"]["edges"])), details["bins"]["columns"])
+    response = Response(
+        counts=stored["test_counts"],
+        variances=stored["test_variances"],
+        classes=tuple(map(decode_name, details["classes"])),
+        outcomes=tuple(map(decode_name, details["outcomes"])),
+        exact=stored["exact"].astype(bool),
+        bins=bins,
+        warnings=tuple(details["warnings"]),
+    )
+    chains, draws, _ = stored["fractions"].shape
+    observed = tree["observed_data"]["observed"].values.astype(float)
+    if version == 1:  # it keeps the numbers that it had: a fixed total, and plain intervals
+        stored["expected_total"] = np.full((chains, draws), observed.sum())
+        details["allows_for_priors"] = False
+    diagnostics = Diagnostics(
+        engine=details["engine"],
+        r_hat=stored["r_hat"],
+        ess_bulk=stored["ess_bulk"],
+        ess_tail=stored["ess_tail"],
+        chains=chains,
+        draws=draws,
+    )
+    return Posterior(
+        response=response,
+        observed=observed,
+        draws=stored["fractions"],
+        response_draws=stored["response"],
+        prior=stored["prior"],
+        response_prior=stored["response_prior"],
+        diagnostics=diagnostics,
+        seed=details["seed"],
+        total_draws=stored["expected_total"],
+        allows_for_priors=details["allows_for_priors"],
+        selection_draws=stored.get("selection"),
+    )
 
 
 def _from_unchecked_netcdf(content: bytes) -> Posterior:
@@ -87,7 +185,8 @@ def _from_unchecked_netcdf(content: bytes) -> Posterior:
         dict(file.attrs)  # if h5netcdf is the first to fail on these, its destructor prints a traceback
     posterior = _from_netcdf(content)
     for shares, axis in ((posterior.draws, -1), (posterior.response_draws, -2)):
-        if not (((shares >= 0) & (shares <= 1.0001)).all() and np.allclose(shares.sum(axis), 1, atol=1e-4)):
+        in_range = ((shares >= 0) & (shares <= 1 + _SHARE_ROUNDING)).all()
+        if not (in_range and np.allclose(shares.sum(axis), 1, atol=_SHARE_ROUNDING)):
             raise UnfoldError("the file is damaged: its draws are not shares that sum to 1")
     test = posterior.response
     if not np.isfinite(test.variances).all() or ((test.counts > 0) & (test.variances <= 0)).any():
@@ -105,7 +204,8 @@ def _check_heaps(content: bytes) -> None:
         while position + _OBJECT_HEADER.size <= end:
             number, size = _OBJECT_HEADER.unpack_from(content, position)
             is_free_space = number == 0
-            step = size if is_free_space else _OBJECT_HEADER.size + size + -size % 8
+            padding = -size % 8
+            step = size if is_free_space else _OBJECT_HEADER.size + size + padding
             if not 0 < step <= end - position:
                 raise UnfoldError("the file is damaged: its names cannot be read")
             position += step

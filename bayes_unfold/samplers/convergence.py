@@ -1,4 +1,4 @@
-"""Rank-normalised split R-hat and effective sample sizes (Vehtari et al. 2021), for all classes at once.
+"""Rank-normalised split R-hat and effective sample sizes (Vehtari et al. 2021), for all quantities at once.
 
 ArviZ gives the same numbers, but importing and calling it takes far longer than the fast engine takes to sample.
 """
@@ -11,11 +11,12 @@ from scipy import special
 from .._support.types import Array
 
 _STORED_PRECISION = 1e-6
-"""Draws of Q are kept in single precision, so smaller relative differences between chains mean nothing."""
+"""Parameters may be kept in single precision, so smaller relative differences between chains mean nothing."""
+_DIRECT_LAGS = 16
 
 
 def diagnose(draws: Array) -> tuple[Array, Array, Array]:
-    """R-hat, bulk ESS and tail ESS of each class, from draws shaped (chain, draw, class)."""
+    """R-hat, bulk ESS and tail ESS of each quantity, from draws shaped (chain, draw, quantity)."""
     halves = split(np.moveaxis(draws, -1, 0))
     scores, ordered = _normal_scores(halves)
     size = ordered.shape[1]
@@ -25,18 +26,18 @@ def diagnose(draws: Array) -> tuple[Array, Array, Array]:
     return np.maximum(_r_hat(scores), _r_hat(folded)), effective_size(scores), np.minimum(*tails)
 
 
-def chain_disagreement(response: Array) -> float:
-    """The largest ratio, over the cells of Q (chain, draw, outcome, class), of variance between and within half-chains.
+def chain_disagreement(parameters: Array) -> float:
+    """The largest ratio, over the parameters (chain, draw, ...), of variance between and within half-chains.
 
     For chains that mix it is about the number of half-chains over the effective sample size. Unlike ranks and
-    autocorrelations, it costs next to nothing for thousands of cells.
+    autocorrelations, it costs next to nothing for thousands of parameters.
     """
-    chains, length = response.shape[:2]
+    chains, length = parameters.shape[:2]
     half = length // 2
     means, variances = [], []
     for chain in range(chains):
         for start in (0, half):
-            values = response[chain, start : start + half].astype(float)
+            values = parameters[chain, start : start + half].astype(float)
             means.append(values.mean(0))
             variances.append(values.var(0))
     rounding = (_STORED_PRECISION * np.mean(means, axis=0)) ** 2 + np.finfo(float).tiny
@@ -55,6 +56,7 @@ def _blom_scores(size: int) -> Array:
 
 
 def _normal_scores(draws: Array) -> tuple[Array, Array]:
+    """The Gaussian quantile of each draw's rank among its quantity's draws, and those draws in order."""
     flat = draws.reshape(len(draws), -1)
     order = flat.argsort(1) + np.arange(0, flat.size, flat.shape[1])[:, None]
     scores = np.empty(flat.size)
@@ -84,10 +86,11 @@ def effective_size(draws: Array) -> Array:
         return np.minimum.accumulate(rho[..., 0:-1:2] + rho[..., 1::2], axis=-1)
 
     # Chains that mix well need only the first lags, which cost less than a Fourier transform.
-    lags = range(min(16, length))
+    lags = range(min(_DIRECT_LAGS, length))
     pairs = pair_sums(np.stack([np.vecdot(centred[..., i:], centred[..., : length - i]).sum(-1) for i in lags], -1))
     if (pairs[..., -1] > 0).any():
-        spectrum = np.fft.rfft(centred, 1 << (2 * length - 1).bit_length())
+        padded_length = 2 ** (2 * length - 1).bit_length()
+        spectrum = np.fft.rfft(centred, padded_length)
         pairs = pair_sums(np.fft.irfft((spectrum.real**2 + spectrum.imag**2).sum(-2))[..., :length])
     time = np.maximum(2 * np.maximum(pairs, 0).sum(-1) - 1, 1 / np.log10(chains * length))
     return np.where(centred.any((-2, -1)), chains * length / time, 0)

@@ -1,7 +1,7 @@
 """Markov moves that change the response while the fractions stay put.
 
-The state and its density are those of `moves`. There a row is redrawn at fixed scales, which shifts the fractions, so a
-prior that is strong beside the test set rejects nearly every proposal and the response freezes. These moves do not
+The state and its density are those of `state`. In `moves` a row is redrawn at fixed scales, which shifts the fractions,
+so a prior that is strong beside the test set rejects nearly every proposal and the response freezes. These moves do not
 feel the prior. They take the scales s as they are, and change them and the cells g in place.
 """
 
@@ -76,22 +76,22 @@ def swap_events(rng: np.random.Generator, target: Target, scales: Array, g: Arra
     outcomes, classes = g.shape
     if outcomes < 2 or classes < 2:
         return
-    shape, unit, events, proposed = np.empty(4), np.empty(4), np.empty(4), np.empty(4)
+    shape, sigma, events, proposed = np.empty(4), np.empty(4), np.empty(4), np.empty(4)
     for a in range(outcomes):
         for b in range(classes):
             other_a, other_b = other_index(rng, a, outcomes), other_index(rng, b, classes)
             corners = (a, b), (other_a, other_b), (a, other_b), (other_a, b)
             for i, (row, column) in enumerate(corners):
                 shape[i] = target.shape[row, column]
-                unit[i] = scales[column] * target.weight[row, column]
-                events[i] = unit[i] * g[row, column]
-            if events.min() > 0 and _propose_swap(rng, shape, unit, events, proposed) > -rng.standard_exponential():
+                sigma[i] = scales[column] * target.weight[row, column]
+                events[i] = sigma[i] * g[row, column]
+            if events.min() > 0 and _propose_swap(rng, shape, sigma, events, proposed) > -rng.standard_exponential():
                 for i, (row, column) in enumerate(corners):
-                    g[row, column] = proposed[i] / unit[i]
+                    g[row, column] = proposed[i] / sigma[i]
 
 
 @compiled
-def _propose_swap(rng: np.random.Generator, shape: Array, unit: Array, events: Array, proposed: Array) -> float:
+def _propose_swap(rng: np.random.Generator, shape: Array, sigma: Array, events: Array, proposed: Array) -> float:
     """Fill `proposed` with the four corners' new events, and return the log odds of accepting them.
 
     Corners 0 and 1 move against 2 and 3. The smaller of each pair bounds the trade, so the step is taken in the
@@ -105,7 +105,7 @@ def _propose_swap(rng: np.random.Generator, shape: Array, unit: Array, events: A
     width = np.sqrt(variance) * _WIDEST_SWAP * (_NARROWEST_SWAP / _WIDEST_SWAP) ** rng.random()
     ratio = events[first] / events[second] * np.exp(width * rng.standard_normal())
     both = events[first] + events[second]
-    odds = 0.0
+    log_odds = 0.0
     for i in range(4):
         bound = first if i < 2 else second
         share = 1 / (1 + 1 / ratio) if i < 2 else 1 / (1 + ratio)
@@ -114,7 +114,7 @@ def _propose_swap(rng: np.random.Generator, shape: Array, unit: Array, events: A
         if i != bound:
             proposed[i] += events[i] - events[bound]
             power -= 1
-        if not proposed[i] > LEAST_VARIATE * unit[i]:
+        if not proposed[i] > LEAST_VARIATE * sigma[i]:
             return -np.inf
-        odds += power * np.log(proposed[i] / events[i]) - (proposed[i] - events[i]) / unit[i]
-    return odds
+        log_odds += power * np.log(proposed[i] / events[i]) - (proposed[i] - events[i]) / sigma[i]
+    return log_odds

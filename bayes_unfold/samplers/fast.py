@@ -1,13 +1,17 @@
 """The fast engine: warm-up, chains and threads around the moves."""
 
 from concurrent.futures import Executor
+from functools import partial
 from itertools import cycle
 
 import numpy as np
 
 from .._support.types import Array
 from . import moves
-from .target import Draws, Sketch, Target, position
+from .laplace import Laplace, position
+from .state import Chain, Coordinates
+from .stopping import Batch
+from .target import Target
 
 _CELLS_PER_CALL = 300_000
 """Compiled code cannot be interrupted, so it returns to Python after this many cell updates."""
@@ -15,6 +19,16 @@ _SWEEP_OVERHEAD_IN_CELLS = 20
 _MOST_CELL_UPDATES = 1.5e7
 _LEAST_SWEEPS, _MOST_SWEEPS = 12_000, 200_000
 """A chain's budget is as many sweeps as make up those cell updates, within these bounds."""
+
+_METRIC_WINDOWS = (20, 40, 60)
+"""Warm-up learns the metric anew after each of these numbers of draws, leaving out the first quarter of them."""
+_STEP_WINDOW = 30
+"""The last draws of warm-up, which tune the step size alone."""
+_OLD_METRIC_DRAWS = 5
+"""The old metric counts as this many draws, which keeps a short window from spoiling it."""
+_FIRST_STEP = 0.5
+_LOWEST_START = -2
+"""No chain starts below this u, where the scale is a small part of a deviation."""
 
 
 def _prior_resists_rows(target: Target) -> bool:
@@ -28,71 +42,82 @@ def _prior_resists_rows(target: Target) -> bool:
 
 
 class FastSampler:
+    """A `Sampler` of the fractions, with Q as its parameters."""
+
     name = "fast"
     chains = 4
     draws_per_ess = 2.5
 
-    def __init__(self, target: Target, sketches: list[Sketch], seed: int, threads: Executor | None) -> None:
+    def __init__(self, target: Target, modes: list[Laplace], seed: int, threads: Executor | None) -> None:
         self.target = target
         self._sweep_cost = target.shape.size + _SWEEP_OVERHEAD_IN_CELLS
         self.map = map if threads is None else threads.map
         self.sweep_budget = int(np.clip(_MOST_CELL_UPDATES / self._sweep_cost, _LEAST_SWEEPS, _MOST_SWEEPS))
         self.rngs = np.random.default_rng(seed).spawn(self.chains)
-        self.knee, self.factor = sketches[0].knee, sketches[0].factor
-        self.modes = np.array([sketch.allocation(target) for sketch in sketches], order="C")
-        self.extra_moves = len(sketches) > 1 or _prior_resists_rows(target)
+        self.coordinates = Coordinates(modes[0].unit, modes[0].factor)
+        self.allocations = np.array([mode.allocation(target) for mode in modes], order="C")
+        self.extra_moves = len(modes) > 1 or _prior_resists_rows(target)
         # Chains that start in different modes either mix or disagree, which the diagnostics then see.
-        self.states = [self._start(rng, sketch) for rng, sketch in zip(self.rngs, cycle(sketches))]
+        self.states = [self._start(rng, mode) for rng, mode in zip(self.rngs, cycle(modes))]
 
-    def _start(self, rng: np.random.Generator, sketch: Sketch) -> moves.Chain:
-        shift = sketch.factor @ rng.standard_normal(len(self.knee))
-        shift /= max(1, (-shift / (sketch.centre + 2)).max())  # spread out, but not through a boundary
-        cells = sketch.cells * rng.gamma(self.target.shape + 1) / (self.target.shape + 1)
-        scales = sketch.scales(shift)
-        return moves.Chain(position(scales, self.knee), cells, sketch.tilt.copy(), np.array([0.5]))
+    def _start(self, rng: np.random.Generator, mode: Laplace) -> Chain:
+        shift = mode.factor @ rng.standard_normal(len(mode.unit))
+        shift /= max(1, (-shift / (mode.centre - _LOWEST_START)).max())  # spread out, but not through a boundary
+        cells = mode.cells * rng.gamma(self.target.shape + 1) / (self.target.shape + 1)
+        u = position(mode.scales(shift), self.coordinates.unit)
+        return Chain(u=u, g=cells, tilt=mode.tilt.copy(), step_size=np.array([_FIRST_STEP]))
 
     def warm_up(self, effort: int) -> None:
+        """Learn the metric and the step size, which all chains then share."""
         if effort > 1:  # the usual moves have failed
             self.extra_moves = True
-        for sweeps in (20, 40, 60):
-            trace = np.empty((self.chains, sweeps, 2, len(self.knee)))
-            self._run(sweeps, effort, False, trace)
-            self._reshape(trace[:, sweeps // 4 :])
-        self._run(30, effort, False, np.empty((self.chains, 30, 2, len(self.knee))))
-        step = np.median([state.step[0] for state in self.states])
+        for draws in _METRIC_WINDOWS:
+            record = self._run(draws, effort, warming_up=True)
+            settled = slice(draws // 4, None)
+            self._learn_metric(record.positions[:, settled], record.gradients[:, settled])
+        self._run(_STEP_WINDOW, effort, warming_up=True)
+        step_size = np.median([state.step_size[0] for state in self.states])
         for state in self.states:
-            state.step[0] = step
+            state.step_size[0] = step_size
 
-    def draw(self, draws: int, thin: int, keep_response: bool = True) -> Draws:
-        return self._run(draws, thin, keep_response, np.empty((self.chains, 0, 2, len(self.knee))))
+    def draw(self, draws: int, thin: int, keep_parameters: bool = True) -> Batch:
+        """Continue each chain by `draws` draws, one for every `thin` sweeps."""
+        record = self._run(draws, thin, keep_response=keep_parameters)
+        return Batch(watched=record.fractions, parameters=record.response)
 
-    def _run(self, draws: int, thin: int, keep_response: bool, trace: Array) -> Draws:
-        fractions = np.empty((self.chains, draws, len(self.knee)))
-        response = np.empty((self.chains, draws if keep_response else 0, *self.target.shape.shape), np.float32)
-        modes = self.modes if self.extra_moves else None
+    def _run(self, draws: int, thin: int, *, keep_response: bool = False, warming_up: bool = False) -> moves.Record:
+        """Advance all chains. Each array returned starts with the axes (chain, draw)."""
+        outcomes, classes = self.target.shape.shape
+        record = moves.Record(
+            fractions=np.empty((self.chains, draws, classes)),
+            response=np.empty((self.chains, draws if keep_response else 0, outcomes, classes), np.float32),
+            positions=np.empty((self.chains, draws if warming_up else 0, classes)),
+            gradients=np.empty((self.chains, draws if warming_up else 0, classes)),
+        )
+        modes = self.allocations if self.extra_moves else None
+
+        def advance(part: slice, chain: int) -> None:
+            to_fill = moves.Record(*(array[chain, part] for array in record))
+            moves.advance(self.rngs[chain], self.target, self.coordinates, self.states[chain], modes, thin, to_fill)
+
         block = max(1, _CELLS_PER_CALL // (thin * self._sweep_cost))
         for start in range(0, draws, block):
-            part = slice(start, start + block)
+            list(self.map(partial(advance, slice(start, start + block)), range(self.chains)))
+        return record
 
-            def advance(i: int, part: slice = part) -> None:
-                outputs = fractions[i, part], response[i, part], trace[i, part]
-                rng, state = self.rngs[i], self.states[i]
-                moves.advance(rng, self.target, self.knee, self.factor, state, modes, thin, *outputs)
-
-            list(self.map(advance, range(self.chains)))
-        return Draws(fractions, response)
-
-    def _reshape(self, trace: Array) -> None:
+    def _learn_metric(self, positions: Array, gradients: Array) -> None:
         """Take the metric halfway between the draws' covariance and the inverse of the gradients' covariance.
 
-        For a Gaussian the two have the same sampling noise, which cancels.
+        For a Gaussian the two have the same sampling noise, which cancels. Halfway is the geometric mean of matrices.
         """
-        positions, gradients = trace.reshape(-1, 2, len(self.knee)).transpose(1, 0, 2)
-        whitened = np.linalg.solve(self.factor, (positions - positions.mean(0)).T), self.factor.T @ gradients.T
+        unit, factor = self.coordinates
+        positions, gradients = positions.reshape(-1, len(unit)), gradients.reshape(-1, len(unit))
+        whitened = np.linalg.solve(factor, (positions - positions.mean(0)).T), factor.T @ gradients.T
         if not np.isfinite(whitened).all():
             return
-        spread, stiffness = ((x @ x.T + 5 * np.eye(len(x))) for x in whitened)
-        values, vectors = np.linalg.eigh(spread)
-        root = vectors * np.sqrt(np.maximum(values, 5))
-        values, vectors = np.linalg.eigh(root.T @ stiffness @ root)
-        self.factor = self.factor @ root @ (vectors * np.maximum(values, 25) ** -0.25)
+        of_positions, of_gradients = (x @ x.T + _OLD_METRIC_DRAWS * np.eye(len(unit)) for x in whitened)
+        values, vectors = np.linalg.eigh(of_positions)
+        root = vectors * np.sqrt(np.maximum(values, _OLD_METRIC_DRAWS))
+        values, vectors = np.linalg.eigh(root.T @ of_gradients @ root)
+        factor = factor @ root @ (vectors * np.maximum(values, _OLD_METRIC_DRAWS**2) ** -0.25)
+        self.coordinates = Coordinates(unit, factor)

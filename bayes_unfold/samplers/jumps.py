@@ -15,6 +15,7 @@ from .exchanges import other_index
 from .target import Target
 
 _RESHARES = 4
+"""Blind proposals in each sweep, beside the one that aims at another mode."""
 _ROWS_CHANGED = 2
 """The mean number of outcomes that one proposal touches."""
 
@@ -22,7 +23,7 @@ _ROWS_CHANGED = 2
 @compiled
 def _log_marginal(target: Target, allocated: Array, b: int) -> float:
     """Class b's term in the log probability of an allocation, if all cells had the same weight."""
-    value = events = shapes = 0.0
+    value = events = shape_sum = 0.0
     for a in range(len(allocated)):
         shape, count = target.shape[a, b], allocated[a, b]
         if count < 0 or (count > 0 and shape == 0):
@@ -30,19 +31,19 @@ def _log_marginal(target: Target, allocated: Array, b: int) -> float:
         if count > 0:
             value += math.lgamma(shape + count) - math.lgamma(shape) - math.lgamma(1 + count)
         events += count
-        shapes += shape
-    return value + math.lgamma(target.prior[b] + events) - math.lgamma(shapes + events)
+        shape_sum += shape
+    return value + math.lgamma(target.prior[b] + events) - math.lgamma(shape_sum + events)
 
 
 @compiled
 def _log_weight_factor(target: Target, g: Array, b: int) -> float:
     """Log of the density of a weighted column of Q over the Dirichlet's, up to a constant."""
-    shapes = plain = weighted = 0.0
+    shape_sum = plain = weighted = 0.0
     for a in range(len(g)):
-        shapes += target.shape[a, b]
+        shape_sum += target.shape[a, b]
         plain += g[a, b]
         weighted += g[a, b] * target.weight[a, b]
-    return shapes * np.log(weighted / plain)
+    return shape_sum * np.log(weighted / plain)
 
 
 @compiled
@@ -88,18 +89,18 @@ def _differs(allocated: Array, proposed: Array, b: int) -> bool:
 def _accept_or_reject(rng: np.random.Generator, target: Target, allocated: Array, proposed: Array, g: Array) -> None:
     """The weights judge only what has passed without them (delayed acceptance), so few columns are drawn."""
     classes = g.shape[1]
-    odds = 0.0
+    log_odds = 0.0
     for b in range(classes):
         if _differs(allocated, proposed, b):
-            odds += _log_marginal(target, proposed, b) - _log_marginal(target, allocated, b)
-    if not odds > -rng.standard_exponential():
+            log_odds += _log_marginal(target, proposed, b) - _log_marginal(target, allocated, b)
+    if not log_odds > -rng.standard_exponential():
         return
-    odds, cells = 0.0, g.copy()
+    log_odds, cells = 0.0, g.copy()
     for b in range(classes):
         if _differs(allocated, proposed, b):
             _redraw_column(rng, target, proposed, cells, b)
-            odds += _log_weight_factor(target, cells, b) - _log_weight_factor(target, g, b)
-    if odds > -rng.standard_exponential():
+            log_odds += _log_weight_factor(target, cells, b) - _log_weight_factor(target, g, b)
+    if log_odds > -rng.standard_exponential():
         _copy(proposed, allocated)
         _copy(cells, g)
 

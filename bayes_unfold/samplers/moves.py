@@ -1,12 +1,4 @@
-"""The fast engine's Markov moves. docs/method.md derives them.
-
-The state is a scale s for each class and a Gamma variate g for each cell. Cell (a, b) expects
-`s[b] weight[a, b] g[a, b]` data events, and the density is
-
-    Π s^(prior − 1) · Π G^prior · Π Gamma(g | shape) · Π Poisson(observed | row sum),   G[b] = Σ_a weight g.
-
-The normalised column sums of the expected events then follow the target's posterior exactly.
-"""
+"""A sweep of the fast engine, with its moves on the cells. `state` has the density that they all keep."""
 
 from typing import NamedTuple
 
@@ -15,313 +7,164 @@ import numpy as np
 from .._support.jit import compiled, gamma, log1p
 from .._support.types import Array
 from .exchanges import allocate_events, redraw_given_classes, swap_events
+from .hamiltonian import hamiltonian_step
 from .jumps import reallocate
+from .state import Chain, Coordinates, Trial, empty_trial, inverse_softplus, scale_at, set_scales, softplus
 from .target import Target
 from .tilt import solve_tilt
 
-MOST_STEPS = 48
-TRAJECTORY = 2.0
-ACCEPTANCE = 0.8
+_ACCEPTANCE = 0.8
+"""Warm-up tunes the step size until this share of trajectories is accepted."""
+_LARGEST_STEP = 1.5
+"""Leapfrog steps on a standard Gaussian are unstable from 2."""
+_STUDENT_WIDTH = 0.85
+"""The scale of the auxiliary tilt, in the tilt's own deviations. It is below 1 because Student's tails are heavy."""
+_ROOT_TOLERANCE = 1e-3
+"""A tilt that misses its data mean by more deviations than this was lost to rounding near the pole."""
 
 
-class Chain(NamedTuple):
-    """One chain's state, changed in place. `step` holds one number."""
+class Record(NamedTuple):
+    """Arrays to fill, with a row for each draw. All but `fractions` may have no rows, and are then left out."""
 
-    u: Array
-    g: Array
-    tilt: Array
-    step: Array
-
-
-class _Frame(NamedTuple):
-    """The cells as seen from the tilt, which stay fixed while the scales move, and the point reached.
-
-    `h` is `g (1 + θ sigma)` and `size` is each row's `Σ g (1 + sigma)`.
-    """
-
-    h: Array
-    size: Array
-    s: Array
-    sigma: Array
-    g: Array
-    tilt: Array
-    totals: Array
-    gradient: Array
+    fractions: Array
+    response: Array
+    positions: Array
+    gradients: Array
 
 
 @compiled
-def _softplus(u: float) -> tuple[float, float]:
-    """log(1 + eᵘ) and its slope."""
-    if u > 36:
-        return u, 1.0
-    e = np.exp(u)
-    return log1p(e), e / (1 + e)
-
-
-@compiled
-def _inverse_softplus(soft: float) -> float:
-    return soft if soft > 36 else np.log(np.expm1(soft))
-
-
-@compiled
-def _place(target: Target, knee: Array, u: Array, frame: _Frame) -> None:
-    """Set the frame's scales and tilts for the position u."""
-    c, weight, n, _ = target
-    for b in range(len(u)):
-        frame.s[b] = knee[b] * max(_softplus(u[b])[0], 1e-100)
-    for a in range(len(n)):
-        for b in range(len(u)):
-            frame.sigma[a, b] = frame.s[b] * weight[a, b]
-        frame.tilt[a] = solve_tilt(c[a], frame.sigma[a], n[a], frame.tilt[a])
-
-
-@compiled
-def _log_density(target: Target, u: Array, frame: _Frame, with_value: bool) -> float:
-    """Carry the cells to the placed scales and set the gradient in u. Leapfrog steps do without the value."""
-    c, weight, n, prior = target
-    h, size, s, sigma, g, tilt, totals, gradient = frame
-    outcomes, classes = c.shape
-    value = 0.0
-    totals[:] = 0
-    gradient[:] = 0
-    for a in range(outcomes):
-        plain = expected = 0.0
-        for b in range(classes):
-            g[a, b] = h[a, b] / (1 + tilt[a] * sigma[a, b])
-            plain += g[a, b]
-            expected += g[a, b] * sigma[a, b]
-        if size[a] == 0:
-            continue
-        whole = plain + expected
-        for b in range(classes):
-            g[a, b] *= size[a] / whole
-            totals[b] += g[a, b] * weight[a, b]
-        if with_value:
-            shapes = start = 0.0
-            for b in range(classes):
-                value -= c[a, b] * log1p(tilt[a] * sigma[a, b])
-                shapes += c[a, b]
-                start += h[a, b]
-            lost = (1 - tilt[a]) * expected / whole
-            value += shapes * (log1p(-lost) if lost < 0.5 else np.log(start / whole))
-            value += n[a] * np.log(expected / whole)
-
-    for a in range(outcomes):
-        if size[a] == 0:
-            continue
-        pull = expected = 0.0
-        for b in range(classes):
-            pull += c[a, b] + prior[b] * weight[a, b] * g[a, b] / totals[b]
-            expected += g[a, b] * sigma[a, b]
-        pull = (pull + n[a]) / size[a]
-        push = n[a] / expected - pull
-        by_tilt = total = slope = 0.0
-        for b in range(classes):
-            inverse = 1 / (1 + tilt[a] * sigma[a, b])
-            kappa = sigma[a, b] * inverse
-            strain = c[a, b] + g[a, b] * (push * sigma[a, b] - pull + prior[b] * weight[a, b] / totals[b])
-            gradient[b] += weight[a, b] * (g[a, b] * push - strain * inverse * tilt[a])
-            by_tilt -= strain * kappa
-            total += c[a, b] * kappa
-            slope += c[a, b] * kappa * kappa
-        by_tilt *= n[a] / (n[a] * slope + total * total)
-        for b in range(classes):
-            gradient[b] += by_tilt * weight[a, b] * c[a, b] / (1 + tilt[a] * sigma[a, b]) ** 2
-
-    for b in range(classes):
-        soft, rise = _softplus(u[b])
-        gradient[b] = (gradient[b] * s[b] + prior[b] - 1) * rise / soft + 1 - rise
-        if with_value:
-            value += (prior[b] - 1) * np.log(soft) + np.log(rise) + prior[b] * np.log(totals[b])
-    return value
-
-
-@compiled
-def _redraw_totals(rng: np.random.Generator, target: Target, knee: Array, chain: Chain) -> None:
+def _redraw_totals(rng: np.random.Generator, target: Target, chain: Chain) -> None:
     """Gibbs step on each column's sum of g, at fixed expected events."""
     outcomes, classes = target.shape.shape
     for b in range(classes):
-        shapes = total = 0.0
+        shape_sum = cell_sum = 0.0
         for a in range(outcomes):
-            shapes += target.shape[a, b]
-            total += chain.g[a, b]
-        factor = gamma(rng, shapes) / total
+            shape_sum += target.shape[a, b]
+            cell_sum += chain.g[a, b]
+        factor = gamma(rng, shape_sum) / cell_sum
         for a in range(outcomes):
             chain.g[a, b] *= factor
-        chain.u[b] = _inverse_softplus(_softplus(chain.u[b])[0] / factor)
+        chain.u[b] = inverse_softplus(softplus(chain.u[b]) / factor)
 
 
 @compiled
-def _exchange(rng: np.random.Generator, target: Target, knee: Array, chain: Chain, modes: Array, scales: Array) -> None:
-    """The extra moves, with `scales` as their working space."""
-    for b in range(len(knee)):
-        scales[b] = knee[b] * max(_softplus(chain.u[b])[0], 1e-100)
+def _extra_moves(
+    rng: np.random.Generator, target: Target, unit: Array, chain: Chain, modes: Array, scales: Array
+) -> None:
+    """The moves of `exchanges` and `jumps`, with `scales` as their working space."""
+    for b in range(len(unit)):
+        scales[b] = scale_at(unit[b], chain.u[b])
     swap_events(rng, target, scales, chain.g)
     allocated = allocate_events(rng, target, scales, chain.g)
     if len(modes) > 1:
         reallocate(rng, target, modes, allocated, chain.g)
     redraw_given_classes(rng, target, allocated, scales, chain.g)
-    for b in range(len(knee)):
-        chain.u[b] = _inverse_softplus(scales[b] / knee[b])
+    for b in range(len(unit)):
+        chain.u[b] = inverse_softplus(scales[b] / unit[b])
 
 
 @compiled
-def _row_weight(c: Array, sigma: Array, g: Array, n: float, theta: float, offset: float) -> float:
-    """Log of target over proposal for a row reached at tilt `theta`, `offset` widths from the likeliest tilt."""
-    expected = spread = value = 0.0
-    for b in range(len(c)):
-        value -= c[b] * log1p(theta * sigma[b])
+def _row_log_weight(shape: Array, sigma: Array, g: Array, observed: float, tilt: float, offset: float) -> float:
+    """Log of target over proposal for a row reached at `tilt`, which is `offset` widths from the likeliest tilt."""
+    expected = fall_with_tilt = value = 0.0
+    for b in range(len(shape)):
+        value -= shape[b] * log1p(tilt * sigma[b])
         expected += g[b] * sigma[b]
-        spread += g[b] * sigma[b] ** 2 / (1 + theta * sigma[b])
-    student = (1 + offset * offset / 2) ** 3
-    return value - (n - 1) * log1p(-theta) - np.log((1 + (1 - theta) * spread / expected) * np.sqrt(student))
+        fall_with_tilt += g[b] * sigma[b] ** 2 / (1 + tilt * sigma[b])
+    jacobian = 1 + (1 - tilt) * fall_with_tilt / expected
+    over_student = np.sqrt((1 + offset * offset / 2) ** 3)
+    return value - (observed - 1) * log1p(-tilt) - np.log(jacobian * over_student)
 
 
 @compiled
-def _redraw_rows(rng: np.random.Generator, target: Target, chain: Chain, frame: _Frame) -> None:
+def _redraw_rows(rng: np.random.Generator, target: Target, chain: Chain, trial: Trial) -> None:
     """Metropolis step on each row: fresh Gamma variates, tilted until they meet a fresh data mean.
 
     The tilt is an auxiliary variable, with Student's t (2 degrees of freedom) about the likeliest one.
     """
-    c, weight, n, prior = target
-    outcomes, classes = c.shape
-    totals, sigma, h, g = frame.totals, frame.sigma, frame.h, frame.g
+    shape, weight, observed, prior = target
+    outcomes, classes = shape.shape
+    totals, sigma, fresh, g = trial.totals, trial.sigma, trial.untilted, trial.g
     totals[:] = 0
     for a in range(outcomes):
         for b in range(classes):
             totals[b] += weight[a, b] * chain.g[a, b]
     for a in range(outcomes):
-        centre, theta, odds, mean = frame.tilt[a], 1.0, 0.0, 0.0
+        likeliest = trial.tilt[a]
+        tilt = 1.0  # for a row without data events
+        log_odds = data_mean = 0.0
         for b in range(classes):
-            h[a, b] = gamma(rng, c[a, b]) if c[a, b] > 0 else 0.0
-        if n[a] > 0:
-            mean = gamma(rng, n[a])
-            theta = solve_tilt(h[a], sigma[a], mean, centre)
-        expected = total = slope = 0.0
+            fresh[a, b] = gamma(rng, shape[a, b]) if shape[a, b] > 0 else 0.0
+        if observed[a] > 0:
+            data_mean = gamma(rng, observed[a])
+            tilt = solve_tilt(fresh[a], sigma[a], data_mean, likeliest)
+        expected = row_mean = row_variance = 0.0
         for b in range(classes):
-            g[a, b] = h[a, b] / (1 + theta * sigma[a, b])
+            g[a, b] = fresh[a, b] / (1 + tilt * sigma[a, b])
             expected += g[a, b] * sigma[a, b]
-            kappa = sigma[a, b] / (1 + centre * sigma[a, b])
-            total += c[a, b] * kappa
-            slope += c[a, b] * kappa * kappa
-            odds += prior[b] * log1p(weight[a, b] * (g[a, b] - chain.g[a, b]) / totals[b])
-        if n[a] > 0:
-            if not abs((1 - theta) * expected - mean) < 1e-3 * np.sqrt(mean):  # the root is lost in the pole
+            kappa = sigma[a, b] / (1 + likeliest * sigma[a, b])
+            row_mean += shape[a, b] * kappa
+            row_variance += shape[a, b] * kappa * kappa
+            log_odds += prior[b] * log1p(weight[a, b] * (g[a, b] - chain.g[a, b]) / totals[b])
+        if observed[a] > 0:
+            if not abs((1 - tilt) * expected - data_mean) < _ROOT_TOLERANCE * np.sqrt(data_mean):
                 continue
-            width = 0.85 / np.sqrt(slope + total * total / n[a])
+            width = _STUDENT_WIDTH / np.sqrt(row_variance + row_mean * row_mean / observed[a])
             uniform = rng.random()
-            offset = (2 * uniform - 1) / np.sqrt(2 * uniform * (1 - uniform))
-            odds += _row_weight(c[a], sigma[a], g[a], n[a], theta, (theta - centre) / width)
-            odds -= _row_weight(c[a], sigma[a], chain.g[a], n[a], centre + width * offset, offset)
-        if odds > -rng.standard_exponential():  # NaN, from a tilt out of range, rejects
+            offset = (2 * uniform - 1) / np.sqrt(2 * uniform * (1 - uniform))  # Student's quantile function
+            log_odds += _row_log_weight(shape[a], sigma[a], g[a], observed[a], tilt, (tilt - likeliest) / width)
+            log_odds -= _row_log_weight(shape[a], sigma[a], chain.g[a], observed[a], likeliest + width * offset, offset)
+        if log_odds > -rng.standard_exponential():  # NaN, from a tilt out of range, rejects
             for b in range(classes):
                 totals[b] += weight[a, b] * (g[a, b] - chain.g[a, b])
                 chain.g[a, b] = g[a, b]
 
 
 @compiled
-def _glide(
-    rng: np.random.Generator, target: Target, knee: Array, factor: Array, chain: Chain, frame: _Frame, work: Array
-) -> float:
-    """Hamiltonian step on the scales, carrying the cells along. Returns the chance that it had of acceptance.
-
-    Leaves the gradient at the chain's position in `work[2]`.
-    """
-    outcomes, classes = chain.g.shape
-    u, momentum, kept = work[0], work[1], work[2]
-    for a in range(outcomes):
-        chain.tilt[a] = frame.tilt[a]
-        frame.size[a] = 0
-        for b in range(classes):
-            frame.h[a, b] = chain.g[a, b] * (1 + frame.tilt[a] * frame.sigma[a, b])
-            frame.size[a] += chain.g[a, b] * (1 + frame.sigma[a, b])
-    change = -_log_density(target, chain.u, frame, True)
-    for b in range(classes):
-        u[b], kept[b], momentum[b] = chain.u[b], frame.gradient[b], rng.standard_normal()
-        change += momentum[b] ** 2 / 2
-
-    steps = min(int(TRAJECTORY * (0.6 + 0.8 * rng.random()) / chain.step[0]) + 1, MOST_STEPS)
-    step = chain.step[0] * (0.7 + 0.3 * rng.random())
-    if rng.random() < 0.05:  # short steps now and then free a chain from a tight corner
-        step *= 0.01 ** rng.random()
-    for i in range(steps + 1):
-        kick = step / 2 if i == 0 or i == steps else step
-        for b in range(classes):
-            force = kick * frame.gradient[b]
-            for j in range(classes):
-                momentum[j] += force * factor[b, j]
-        if i == steps:
-            break
-        for b in range(classes):
-            speed = 0.0
-            for j in range(classes):
-                speed += factor[b, j] * momentum[j]
-            u[b] += step * speed
-            if not u[b] > -700:
-                return 0.0
-        _place(target, knee, u, frame)
-        change += _log_density(target, u, frame, i == steps - 1)
-    for b in range(classes):
-        change -= momentum[b] ** 2 / 2
-    if not np.isfinite(change):
-        return 0.0
-
-    if change > -rng.standard_exponential():
-        for b in range(classes):
-            chain.u[b], kept[b] = u[b], frame.gradient[b]
-        for a in range(outcomes):
-            chain.tilt[a] = frame.tilt[a]
-            for b in range(classes):
-                chain.g[a, b] = frame.g[a, b]
-    return np.exp(min(change, 0.0))
-
-
-@compiled
 def advance(
     rng: np.random.Generator,
     target: Target,
-    knee: Array,
-    factor: Array,
+    coordinates: Coordinates,
     chain: Chain,
     modes: Array | None,
     thin: int,
-    fractions: Array,
-    response: Array,
-    trace: Array,
+    record: Record,
 ) -> None:
-    """Fill `fractions`, and `response` unless it is empty, with one draw every `thin` sweeps.
+    """Fill `record` with one draw every `thin` sweeps. If it takes positions, this is warm-up and the step adapts.
 
     `modes` holds an allocation of the data typical of each mode, and adds the moves of `exchanges` and `jumps`. With
     None they are left out, and are not even compiled.
-
-    A non-empty `trace` marks warm-up: it receives each draw's position and gradient, and the step size adapts.
     """
     outcomes, classes = chain.g.shape
-    grids, rows, columns = np.zeros((3, outcomes, classes)), np.zeros((2, outcomes)), np.zeros((6, classes))
-    frame = _Frame(grids[0], rows[0], columns[3], grids[1], grids[2], rows[1], columns[4], columns[5])
+    unit = coordinates.unit
+    fractions, response, positions, gradients = record
+    warming_up = len(positions) > 0
+    trial, gradient = empty_trial(outcomes, classes), np.zeros(classes)
     for i in range(len(fractions)):
         for _ in range(thin):
             if modes is not None:
-                _exchange(rng, target, knee, chain, modes, frame.s)
-            _redraw_totals(rng, target, knee, chain)
+                _extra_moves(rng, target, unit, chain, modes, trial.scales)
+            _redraw_totals(rng, target, chain)
             for a in range(outcomes):
-                frame.tilt[a] = chain.tilt[a]
-            _place(target, knee, chain.u, frame)
-            _redraw_rows(rng, target, chain, frame)
-            chance = _glide(rng, target, knee, factor, chain, frame, columns)
-            if len(trace):
-                chain.step[0] = min(chain.step[0] * np.exp((chance - ACCEPTANCE) / (2 + 0.1 * i)), 1.5)
+                trial.tilt[a] = chain.tilt[a]
+            set_scales(target, unit, chain.u, trial)
+            _redraw_rows(rng, target, chain, trial)
+            chance = hamiltonian_step(rng, target, coordinates, chain, trial, gradient)
+            if warming_up:
+                inertia = 2 + 0.1 * i  # Robbins and Monro's rule: each correction is smaller than the last
+                chain.step_size[0] = min(chain.step_size[0] * np.exp((chance - _ACCEPTANCE) / inertia), _LARGEST_STEP)
         events = 0.0
         for b in range(classes):
             total = 0.0
             for a in range(outcomes):
                 total += target.weight[a, b] * chain.g[a, b]
-            fractions[i, b] = total * knee[b] * _softplus(chain.u[b])[0]
+            fractions[i, b] = total * unit[b] * softplus(chain.u[b])
             events += fractions[i, b]
             if len(response):
                 for a in range(outcomes):
                     response[i, a, b] = target.weight[a, b] * chain.g[a, b] / total
-            if len(trace):
-                trace[i, 0, b], trace[i, 1, b] = chain.u[b], columns[2, b]
+            if warming_up:
+                positions[i, b] = chain.u[b]
+                gradients[i, b] = gradient[b]
         for b in range(classes):
             fractions[i, b] /= events

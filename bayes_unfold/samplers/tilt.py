@@ -1,67 +1,83 @@
 """The one-dimensional equation that reconciles an outcome's test events with its data.
 
-Cell b of a row has Gamma shape `c[b]` and contributes `sigma[b]` data events per unit. Given `n` data events, the
-likeliest cell values are `c / (1 + θ sigma)`, for the tilt θ solved here (Barlow and Beeston's construction).
+Cell b of a row has Gamma shape `shape[b]` and contributes `sigma[b]` data events per unit. Given the row's data events,
+the likeliest cells are `shape / (1 + θ sigma)`, for the tilt θ solved here (Barlow and Beeston's construction).
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from .._support.jit import compiled
 from .._support.types import Array
 
+_MOST_NEWTON_STEPS = 100
+_STEP_TOLERANCE = 1e-6
+"""Of a step, relative to the distance from the pole. Convergence is quadratic, so it leaves next to no error."""
+_NEAREST_TO_POLE = 1 - 1e-15
+
+
+class Profile(NamedTuple):
+    """Half the deviance and its gradient by the scales. Its Hessian is `rootᵀ root − diag(concavity)`."""
+
+    value: float
+    gradient: Array
+    root: Array
+    concavity: Array
+
 
 @compiled
-def solve_tilt(c: Array, sigma: Array, n: float, start: float) -> float:
-    """The θ in (−1/max sigma, 1] with (1 − θ) Σ c sigma / (1 + θ sigma) = n. Needs sigma = 0 where c = 0."""
-    if n == 0:
+def solve_tilt(shape: Array, sigma: Array, observed: float, start: float) -> float:
+    """The θ in (−1/max sigma, 1] with (1 − θ) Σ shape sigma / (1 + θ sigma) = observed.
+
+    Needs sigma = 0 where shape = 0.
+    """
+    if observed == 0:
         return 1.0
-    top = 0
-    for b in range(len(c)):
-        if sigma[b] > sigma[top]:
-            top = b
-    # The cell at the pole alone bounds θ from below, and from below Newton's steps on n/Σ rise to the root.
-    floor = max((c[top] * sigma[top] - n) / (sigma[top] * (c[top] + n)), -(1 - 1e-15) / sigma[top])
+    largest = 0
+    for b in range(len(shape)):
+        if sigma[b] > sigma[largest]:
+            largest = b
+    # The cell at the pole alone bounds θ from below. From there, Newton's steps on 1 / row_mean rise to the root.
+    alone = (shape[largest] * sigma[largest] - observed) / (sigma[largest] * (shape[largest] + observed))
+    floor = max(alone, -_NEAREST_TO_POLE / sigma[largest])
     theta = start if start > floor else floor
-    for _ in range(100):
-        total = slope = 0.0
-        for b in range(len(c)):
+    for _ in range(_MOST_NEWTON_STEPS):
+        row_mean = row_variance = 0.0
+        for b in range(len(shape)):
             kappa = sigma[b] / (1 + theta * sigma[b])
-            total += c[b] * kappa
-            slope += c[b] * kappa * kappa
-        step = ((1 - theta) * total - n) * total / (n * slope + total * total)
+            row_mean += shape[b] * kappa
+            row_variance += shape[b] * kappa * kappa
+        step = ((1 - theta) * row_mean - observed) * row_mean / (observed * row_variance + row_mean * row_mean)
         theta = max(theta + step, floor)
-        # Convergence is quadratic, so a small step leaves next to no error.
-        if not abs(step) * sigma[top] > 1e-6 * (1 + theta * sigma[top]):
+        if not abs(step) * sigma[largest] > _STEP_TOLERANCE * (1 + theta * sigma[largest]):
             break
     return theta
 
 
 @compiled
-def profile(c: Array, weight: Array, n: Array, s: Array, tilt: Array) -> tuple[float, Array, Array, Array]:
-    """Half the deviance at the class scales `s`, with the test cells profiled out. Updates `tilt`.
-
-    Also returns its gradient, and `root` and `bend` such that its Hessian is `rootᵀ root − diag(bend)`.
-    """
-    outcomes, classes = c.shape
-    value, gradient, bend = 0.0, np.zeros(classes), np.zeros(classes)
+def profile(shape: Array, weight: Array, observed: Array, scales: Array, tilt: Array) -> Profile:
+    """Half the deviance at these class scales, with the test cells profiled out. Updates `tilt`."""
+    outcomes, classes = shape.shape
+    value, gradient, concavity = 0.0, np.zeros(classes), np.zeros(classes)
     root, sigma = np.zeros((outcomes, classes)), np.zeros(classes)
     for a in range(outcomes):
         for b in range(classes):
-            sigma[b] = s[b] * weight[a, b]
-        theta = tilt[a] = solve_tilt(c[a], sigma, n[a], tilt[a])
-        total = slope = 0.0
+            sigma[b] = scales[b] * weight[a, b]
+        theta = tilt[a] = solve_tilt(shape[a], sigma, observed[a], tilt[a])
+        row_mean = row_variance = 0.0
         for b in range(classes):
             per_scale = weight[a, b] / (1 + theta * sigma[b])
-            value += c[a, b] * np.log1p(theta * sigma[b])
-            gradient[b] += c[a, b] * theta * per_scale
-            bend[b] += c[a, b] * (theta * per_scale) ** 2
-            root[a, b] = c[a, b] * per_scale / (1 + theta * sigma[b])
-            total += c[a, b] * per_scale * s[b]
-            slope += c[a, b] * (per_scale * s[b]) ** 2
-        reach = 0.0
-        if n[a] > 0:
-            value += n[a] * (np.log1p(-theta) if theta < 0.5 else np.log(n[a] / total))
-            reach = (slope + total * total / n[a]) ** -0.5
+            value += shape[a, b] * np.log1p(theta * sigma[b])
+            gradient[b] += shape[a, b] * theta * per_scale
+            concavity[b] += shape[a, b] * (theta * per_scale) ** 2
+            root[a, b] = shape[a, b] * per_scale / (1 + theta * sigma[b])
+            row_mean += shape[a, b] * per_scale * scales[b]
+            row_variance += shape[a, b] * (per_scale * scales[b]) ** 2
+        tilt_error = 0.0
+        if observed[a] > 0:
+            value += observed[a] * (np.log1p(-theta) if theta < 0.5 else np.log(observed[a] / row_mean))
+            tilt_error = (row_variance + row_mean * row_mean / observed[a]) ** -0.5
         for b in range(classes):
-            root[a, b] *= reach
-    return value, gradient, root, bend
+            root[a, b] *= tilt_error
+    return Profile(value, gradient, root, concavity)

@@ -16,6 +16,7 @@ from .._support.numerics import on_simplex
 from .._support.types import Array, ByName, Matrix
 from ..composition import allowance, iteration, linear, presence, priors
 from ..composition.allowance import PriorFree
+from ..composition.fitting import maximise
 from ..limits import methods as limit_methods
 from ..limits import rare
 from ..limits.bayesian import BayesSettings
@@ -24,7 +25,6 @@ from ..limits.interval import interval_of
 from ..limits.search_data import SearchData
 from ..response.counting_experiment import Experiment
 from ..response.response import Response
-from ..samplers import likelihood
 from ..samplers.driver import sample
 from ..samplers.target import Target
 from .report import QUANTILE_PROBABILITIES, Report
@@ -150,7 +150,7 @@ def _dagostini(setup: Setup, toys: Toys) -> Report:
 
 def _fit(setup: Setup, toy: Toys, seed: int) -> Report:
     error = _inverse(setup, toy).error
-    return Report(estimate=likelihood.maximise(toy.cells, toy.observed).fractions, error=error)
+    return Report(estimate=maximise(toy.cells, toy.observed).fractions, error=error)
 
 
 def _posterior(setup: Setup, toy: Toys, seed: int) -> Report:
@@ -167,7 +167,7 @@ def _posterior(setup: Setup, toy: Toys, seed: int) -> Report:
     )
     if not priors.are_default(setup.prior, setup.response_prior):
         return report
-    prior_free = PriorFree.of(cells, observed, likelihood.maximise(cells, observed).fractions)
+    prior_free = PriorFree.of(cells, observed, maximise(cells, observed).fractions)
     for_priors = allowance.for_fractions(draws, prior_free)
     return replace(report, shift=np.asarray(for_priors.shift), extra_sd=np.asarray(for_priors.extra_sd))
 

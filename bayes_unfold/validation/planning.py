@@ -12,7 +12,8 @@ from .._support.arguments import checked
 from .._support.errors import UnfoldError
 from .._support.types import Array, ByName
 from ..composition import linear
-from ..composition.closed_forms import Estimate, invert_counts
+from ..composition.estimate import Estimate
+from ..composition.inverse import invert_counts
 from ..limits.bayesian import BayesSettings
 from ..limits.methods import checked_level, set_limit
 from ..limits.search_data import SearchData

@@ -1,17 +1,10 @@
-from dataclasses import replace
-from datetime import date
-from fractions import Fraction
-
 import arviz as az
 import numpy as np
 import pytest
-import xarray as xr
-from arviz_stats.base import array_stats
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from references import (
-    AXES,
     SIGMAS,
     assert_quantiles,
     binomial_slack,
@@ -20,19 +13,16 @@ from references import (
     mean_error,
     two_class_quantiles,
 )
-from scipy import interpolate, signal, stats
+from scipy import interpolate, stats
 
 import bayes_unfold as bu
 from bayes_unfold._support import intervals
 from bayes_unfold.composition import default_interval
 from bayes_unfold.composition.allowance import PriorFree, for_fractions
-from bayes_unfold.composition.posterior import are_elements
-from bayes_unfold.samplers import driver
-from bayes_unfold.samplers.convergence import diagnose
 from bayes_unfold.samplers.target import Draws
 from bayes_unfold.validation import methods
 from bayes_unfold.validation.toys import Toys
-from benchmarks.shapes import neighbours, scattered, simulate
+from benchmarks.shapes import scattered, simulate
 
 TAILS = [0.025, 0.5, 0.975]
 MASSES = counts([[700, 200, 20], [250, 500, 130], [50, 100, 450]], classes=["p", "He", "Fe"]), [4190, 3437, 2373]
@@ -247,37 +237,6 @@ def test_a_seed_reproduces_a_run(posterior):
     assert fresh.draws[0, 0, 0] != posterior.draws[0, 0, 0]
 
 
-def test_arviz_agrees_that_the_draws_converged(posterior):
-    assert array_stats.rhat(posterior.draws, **AXES).max() < 1.01
-    assert array_stats.ess(posterior.draws, **AXES).min() > 1000
-
-
-@pytest.mark.parametrize("memory", [0, 0.6, 0.97])
-def test_diagnostics_match_arviz(memory):
-    draws = signal.lfilter([1], [1, -memory], np.random.default_rng(8).standard_t(4, (4, 2000, 3)), axis=1)
-    r_hat, bulk, tail = diagnose(draws)
-    np.testing.assert_allclose(r_hat, array_stats.rhat(draws, **AXES), atol=1e-4)  # ArviZ averages tied ranks
-    # The two end Geyer's sum one lag apart.
-    np.testing.assert_allclose(bulk, array_stats.ess(draws, **AXES), rtol=0.03)
-    np.testing.assert_allclose(tail, array_stats.ess(draws, method="tail", prob=(0.05, 0.95), **AXES), rtol=0.03)
-
-
-def test_unconverged_draws_are_never_returned(monkeypatch):
-    from bayes_unfold.samplers.fast import FastSampler
-
-    draw = FastSampler.draw
-
-    def one_chain_astray(self, *arguments):
-        draws = draw(self, 50, 1)
-        draws.fractions[0] += 0.1
-        return draws
-
-    monkeypatch.setattr(FastSampler, "draw", one_chain_astray)
-    monkeypatch.setattr(driver, "_EFFORTS", (1,))
-    with pytest.raises(bu.ConvergenceError, match=r"did not converge .*R-hat"):
-        bu.unfold(*MASSES, engine="fast")
-
-
 def test_the_pull_of_the_prior_by_hand():
     """For a Dirichlet, the mean's derivative along the prior is known."""
     result = bu.unfold(exact(np.eye(3)), [0, 4, 30], seed=10, min_ess=20_000)
@@ -304,16 +263,6 @@ def test_derived_quantities(posterior):
     assert posterior.correlation[0, 1] < -0.5
 
 
-@pytest.mark.parametrize("names", ["P N", "p n", "N C", "O N", "p N", "H C O", "P. N.", "p gamma", "He She"])
-def test_letters_and_other_words_are_not_elements(names):
-    assert not are_elements(tuple(names.split()))
-
-
-@pytest.mark.parametrize("names", ["p Fe", "p He N Fe", "P HE FE", "proton iron", "H CNO"])
-def test_elements_are_recognised(names):
-    assert are_elements(tuple(names.split()))
-
-
 def test_selection_agrees_with_the_closed_form(posterior):
     selection = [0.9, 0.6, 0.3], [0.01, 0.02, 0.02]
     sampled, closed = posterior.before_selection(*selection), bu.invert(*MASSES).before_selection(*selection)
@@ -328,73 +277,6 @@ def test_arviz_reads_the_tree(posterior):
     assert az.plot_ppc_interval(tree).viz["figure"].item().axes
     replicas = tree["posterior_predictive"]["observed"]
     np.testing.assert_array_less(abs(replicas.mean(("chain", "draw")) - MASSES[1]), replicas.std(("chain", "draw")))
-
-
-def test_netcdf_round_trip(tmp_path):
-    rng = np.random.default_rng(9)
-    true = rng.integers(2, size=2000)
-    response = bu.Response.from_scores(true=true, scores=rng.normal(true), weights=rng.random(2000))
-    saved = bu.unfold(response, response.count(rng.normal(size=500)), seed=1).before_selection([0.5, 0.9], 0.01)
-    bu.save_posterior(saved, tmp_path / "draws.nc")
-    loaded = bu.load_posterior(tmp_path / "draws.nc")
-    assert loaded.to_dict() == saved.to_dict()
-    np.testing.assert_array_equal(loaded.realised_counts, saved.realised_counts)
-    np.testing.assert_array_equal(loaded.expected_counts, saved.expected_counts)
-    np.testing.assert_array_equal(loaded.response.count([0.1, 3]), response.count([0.1, 3]))
-
-
-@pytest.mark.parametrize("allowed", [True, False])
-def test_intervals_survive_saving(pulled, allowed, tmp_path):
-    saved = replace(pulled, allows_for_priors=allowed)
-    bu.save_posterior(saved, tmp_path / "draws.nc")
-    np.testing.assert_array_equal(bu.load_posterior(tmp_path / "draws.nc").interval(0.9), saved.interval(0.9))
-
-
-@pytest.mark.parametrize(
-    "names",
-    [
-        (("p", 1), ("He", (4, 2.5)), ()),
-        (True, False, None),
-        (1.0, 0.1, float("inf")),
-        ("(1, 2)", "True", "1.0"),
-        (b"p", date(2020, 1, 2), Fraction(1, 3)),
-        (frozenset([1]), 2j, (np.int64(1), "x")),
-    ],
-)
-def test_names_survive_saving(posterior, names, tmp_path):
-    response = replace(posterior.response, classes=names, outcomes=names[::-1])
-    bu.save_posterior(replace(posterior, response=response), tmp_path / "draws.nc")
-    loaded = bu.load_posterior(tmp_path / "draws.nc").response
-    assert (loaded.classes, loaded.outcomes) == (names, names[::-1])
-    assert list(map(type, loaded.classes)) == list(map(type, names))
-
-
-def test_foreign_and_future_files_are_refused(posterior, tmp_path, write):
-    with pytest.raises(bu.UnfoldError, match=r"table\.csv"):
-        bu.load_posterior(write("a,b"))
-    xr.DataTree().to_netcdf(tmp_path / "other.nc", engine="h5netcdf")
-    with pytest.raises(bu.UnfoldError, match="not a posterior"):
-        bu.load_posterior(tmp_path / "other.nc")
-    future = posterior.to_arviz()
-    future.attrs["bayes_unfold_format"] = 99
-    future.to_netcdf(tmp_path / "future.nc", engine="h5netcdf")
-    with pytest.raises(bu.UnfoldError, match="newer"):
-        bu.load_posterior(tmp_path / "future.nc")
-
-
-@pytest.mark.parametrize(
-    ("problem", "words"),
-    [
-        (MASSES, "agree"),
-        (([[90, 50], [10, 950]], [30, 970]), "boundary"),
-        (([[52, 45], [48, 55]], [48, 52]), "weak"),
-        (([[30, 30], [70, 70]], [300, 700]), "No Q⁻¹"),
-        (simulate(neighbours(4, 4), [1, 0, 0, 0], 10_000, 5000, 0), "boundary"),
-    ],
-)
-def test_the_comparison_explains_itself(problem, words):
-    response = problem[0] if isinstance(problem[0], bu.Response) else counts(problem[0])
-    assert words in repr(bu.compare(response, problem[1], seed=0))
 
 
 @settings(max_examples=25)

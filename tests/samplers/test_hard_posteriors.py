@@ -9,8 +9,9 @@ from references import SIGMAS, counts, mean_error
 from scipy import signal, special
 
 import bayes_unfold as bu
-from bayes_unfold.samplers import driver, fast
+from bayes_unfold.samplers import driver, fast, stopping
 from bayes_unfold.samplers.convergence import chain_disagreement
+from bayes_unfold.samplers.laplace import Laplace
 from bayes_unfold.samplers.target import Target
 
 SINGULAR = np.array([[2, 0, 1], [0, 0, 0], [0, 1, 2]]), [40, 0, 60]
@@ -70,12 +71,12 @@ def test_weighted_cells_match_importance_sampling(observed, prior):
     expected = chances @ values
 
     target = Target(shape, weight, np.array(observed, float), np.array(prior, float))
-    sketch = fast.Sketch.of_modes(target)[0]
+    mode = Laplace.of_modes(target)[0]
     # Every move must keep the posterior, so a jump is tried even to a second mode that is not there.
-    sampler = fast.FastSampler(target, [sketch, sketch._replace(centre=sketch.centre + np.array([1, 0, -1]))], 3, None)
+    sampler = fast.FastSampler(target, [mode, mode._replace(centre=mode.centre + np.array([1, 0, -1]))], 3, None)
     sampler.warm_up(1)
     draws = sampler.draw(5000, 1)
-    found = np.concatenate([draws.fractions, draws.response.reshape(4, 5000, -1)], -1)
+    found = np.concatenate([draws.watched, draws.parameters.reshape(4, 5000, -1)], -1)
     assert_means(found, expected, np.sqrt(chances**2 @ (values - expected) ** 2))
 
 
@@ -118,7 +119,7 @@ def test_the_fit_takes_the_highest_of_several_maxima():
 def test_a_frozen_response_is_noticed(monkeypatch, few_sweeps, keep_response):
     """The usual moves alone leave Q frozen here, while the fractions pass their diagnostics."""
     monkeypatch.setattr(fast, "_prior_resists_rows", lambda target: False)
-    monkeypatch.setattr(driver, "_EFFORTS", (1,))
+    monkeypatch.setattr(stopping, "_EFFORTS", (1,))
     matrix, observed = SINGULAR
     target = Target(matrix + 1 / 6, np.ones((3, 3)), np.array(observed, float), np.full(3, 300.0))
     with pytest.raises(bu.ConvergenceError, match="did not converge"):

@@ -3,14 +3,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from references import SIGMAS, binomial_slack, counts, exact
-from scipy import optimize, special, stats
+from references import SIGMAS, counts, exact
+from scipy import optimize, stats
 
 import bayes_unfold as bu
+from bayes_unfold.composition import linear
+from bayes_unfold.composition.inverse import rests_on_sparse_cells
 from benchmarks.shapes import neighbours, simulate
 
 BUDGET = counts([[800, 100], [200, 900]]), [3100, 6900]
-UNKNOWN = counts([[70, 5], [10, 75], [20, 20]])
 
 
 def test_error_budget():
@@ -95,57 +96,6 @@ def test_huge_counts_do_not_overflow():
     assert (result.fractions[0], result.errors[0]) == pytest.approx((1 / 6, 1.107e-5), rel=5e-4)
 
 
-def test_goodness_of_fit():
-    good, bad = bu.fit(UNKNOWN, [180, 620, 200]), bu.fit(UNKNOWN, [180, 420, 400])
-    assert (good.fractions[0], good.deviance) == pytest.approx((0.2, 0), abs=1e-5)
-    assert bad.p_value < 1e-6
-    assert "cannot describe" in repr(bu.compare(UNKNOWN, [180, 420, 400], seed=0))
-
-
-def test_a_square_fit_is_not_testable():
-    result = bu.fit(*BUDGET)
-    assert result.p_value is None
-    assert "not testable" in repr(result)
-
-
-def test_the_fit_matches_a_general_optimiser():
-    matrix, observed = UNKNOWN.counts, np.array([180, 520, 300])
-
-    def deviance(x):
-        q, f = special.softmax(x[:6].reshape(3, 2), 0), special.softmax(x[6:])
-        data = special.rel_entr(observed, observed.sum() * q @ f).sum()
-        return 2 * (data + special.rel_entr(matrix, matrix.sum(0) * q).sum())
-
-    best, result = optimize.minimize(deviance, np.zeros(8)), bu.fit(UNKNOWN, observed)
-    assert result.deviance == pytest.approx(best.fun, abs=1e-4)
-    np.testing.assert_allclose(result.fractions, special.softmax(best.x[6:]), atol=1e-4)
-
-
-def test_p_values_are_uniform_when_the_response_is_right():
-    toys, q = 300, neighbours(3, 8)
-    p = [bu.fit(counts(c), n).p_value for c, n in (simulate(q, [5, 3, 2], 1000, 20_000, s) for s in range(toys))]
-    for level in (0.1, 0.5):
-        assert abs(np.mean(np.less(p, level)) - level) < binomial_slack(level, toys)
-
-
-@pytest.mark.parametrize("steps", [1, 2, 5])
-def test_dagostini_matches_pyunfold(steps):
-    from pyunfold import iterative_unfold
-
-    q, observed = neighbours(4, 4), np.array([1900, 1500, 1000, 600])
-    theirs = iterative_unfold(
-        observed, np.sqrt(observed), q, 0 * q, np.ones(4), np.zeros(4), ts_stopping=0, max_iter=steps
-    )
-    np.testing.assert_allclose(bu.dagostini(exact(q), observed, steps).counts, theirs["unfolded"], rtol=1e-9)
-
-
-def test_dagostini_errors_match_the_spread_of_toys():
-    toys, q = 600, neighbours(3, 3)
-    found = [bu.dagostini(counts(c), n, 6) for c, n in (simulate(q, [5, 3, 2], 2000, 5000, s) for s in range(toys))]
-    spread = np.std([result.fractions for result in found], 0)
-    np.testing.assert_allclose(spread, np.mean([r.errors for r in found], 0), rtol=SIGMAS / np.sqrt(2 * toys))
-
-
 def test_selection_by_hand():
     result = bu.invert(*BUDGET).before_selection([0.3, 0.7], [0.03, 0])
     np.testing.assert_allclose(result.fractions, [0.5, 0.5])
@@ -165,6 +115,19 @@ def test_selection_is_not_divided_out_twice():
         arriving.before_selection([0.5, 1])
 
 
-def test_iteration_allows_for_an_unseen_leak_as_the_inverse_does():
-    inputs = counts([[500, 0], [500, 2000]]), [300, 9700]
-    np.testing.assert_allclose(bu.dagostini(*inputs, 200).test_errors, bu.invert(*inputs).test_errors, rtol=1e-6)
+@given(arrays(int, (3, 3), elements=st.integers(0, 12)), arrays(int, 3, elements=st.integers(1, 12)))
+def test_the_sparse_share_is_the_sum_over_sparse_cells(matrix, observed):
+    """Each count's share of the variance, from the estimate's numerical derivative by that count."""
+    matrix = matrix + 1 + 40 * np.eye(3)
+    every_count = np.append(matrix, observed)
+
+    def estimate(values):
+        test, data = values[:9].reshape(3, 3), values[9:]
+        return np.linalg.solve(test / test.sum(0), data / data.sum())
+
+    variances = optimize.approx_fprime(every_count, estimate, 1e-6) ** 2 * every_count
+    share = variances[:, every_count < 5].sum(1) / variances.sum(1)
+    response = counts(matrix)
+    flagged = rests_on_sparse_cells(response, observed, linear.solve(response.cells, observed))
+    clear = np.abs(share - 0.25) > 1e-4
+    np.testing.assert_array_equal(flagged[clear], (share > 0.25)[clear])

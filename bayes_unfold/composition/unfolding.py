@@ -1,0 +1,84 @@
+"""From counts to a posterior: choose the priors, sample, and draw the total."""
+
+import numpy as np
+
+from .._support import checks
+from .._support.arguments import checked
+from .._support.types import ByName, Matrix, Seed
+from ..response.response import Response
+from ..samplers.driver import Engine, sample
+from ..samplers.target import Target
+from . import priors
+from .posterior import TOTAL_STREAM, Posterior
+
+
+@checked
+def unfold(
+    response: Response,
+    observed: ByName,
+    engine: Engine = "auto",
+    prior: ByName | None = None,
+    response_prior: Matrix | None = None,
+    seed: Seed = None,
+    *,
+    min_ess: float = 1000,
+) -> Posterior:
+    """The posterior of the composition, sampled until R-hat < 1.01 and bulk and tail ESS reach `min_ess`.
+
+    With `prior` or `response_prior` given, intervals make no allowance for the priors' pull.
+
+    Parameters
+    ----------
+    response : Response
+        How the classifier treated the test set.
+    observed : array_like or mapping
+        The number of data events in each outcome, in the response's order or by name.
+    engine : {"auto", "fast", "pymc"}
+        The sampler. "auto" is the fast engine and, should that not converge, PyMC.
+    prior : float, array_like or mapping, optional
+        The composition's Dirichlet parameters. The default is flat for up to five classes, and thinner for more.
+    response_prior : float or array_like, optional
+        The pseudo-events added to each test cell. The default spreads half an event over each class's outcomes.
+    seed : int, optional
+        The same seed gives the same draws. Without one, a fresh seed is chosen and recorded.
+    min_ess : float
+        The least effective sample size of every fraction.
+
+    Returns
+    -------
+    Posterior
+        The draws, with their summaries and intervals.
+
+    Raises
+    ------
+    ConvergenceError
+        If the chains do not converge. Unconverged draws are never returned.
+
+    Examples
+    --------
+    >>> import bayes_unfold as bu
+    >>> response = bu.Response.from_counts([[800, 100], [200, 900]], rows="predicted", classes=["p", "Fe"])
+    >>> bu.unfold(response, {"p": 3100, "Fe": 6900}, seed=1).mean.round(1)
+    array([0.3, 0.7])
+    """
+    counts = response.align(observed)
+    allows_for_priors = priors.are_default(prior, response_prior)
+    prior, pseudo_counts = priors.for_composition(response, prior, response_prior)
+    seed = checks.seed_number(seed)
+    draws, diagnostics = sample(Target.of(response.cells, counts, prior, pseudo_counts), seed, engine, min_ess)
+    # With Gamma(prior, 0) priors on the classes' expected counts, their total is independent of the fractions.
+    totals = np.random.default_rng([seed, TOTAL_STREAM]).gamma(
+        counts.sum() + prior.sum(), size=draws.fractions.shape[:2]
+    )
+    return Posterior(
+        response=response,
+        observed=counts,
+        draws=draws.fractions,
+        response_draws=draws.response,
+        prior=prior,
+        response_prior=pseudo_counts,
+        diagnostics=diagnostics,
+        seed=seed,
+        total_draws=totals,
+        allows_for_priors=allows_for_priors,
+    )
