@@ -25,7 +25,7 @@ LEVEL = 0.95
 NEGLIGIBLE = 1e-6
 
 
-def question_of(efficiency, tested, passing, observed):
+def search_data(efficiency, tested, passing, observed):
     leak = passing / tested
     rates = [[efficiency, 1 - efficiency], [leak, 1 - leak]]
     return SearchData.of(bu.Response.from_probabilities(rates, "true", [np.inf, tested]), observed, 0)
@@ -78,7 +78,7 @@ def coverages(efficiency, tested, cases):
     signals = SIGNALS / efficiency
     means = np.array([SIGNALS + backgrounds, signals - SIGNALS + totals - backgrounds])
     passing = spaced(stats.binom.isf(NEGLIGIBLE, tested, backgrounds / totals).max(), lambda k: np.sqrt(k) / 1.5)
-    missing = [chance_of_missing(question_of(efficiency, tested, k, [0, 0]), signals, means) for k in passing]
+    missing = [chance_of_missing(search_data(efficiency, tested, k, [0, 0]), signals, means) for k in passing]
     every = np.arange(passing[-1] + 1)
     chances = stats.binom.pmf(every, tested, backgrounds / totals)
     coverage = 1 - np.einsum("ck,kcs->cs", chances, interpolate.pchip_interpolate(passing, missing, every))

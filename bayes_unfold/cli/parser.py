@@ -4,9 +4,8 @@ import argparse
 from argparse import ArgumentParser
 from typing import Any
 
+from ..limits.method_names import METHOD_NAMES
 from ..version import __version__
-
-_METHODS = ("bayes", "feldman-cousins", "profile", "cls", "conservative")
 
 
 def _numbers(text: str) -> Any:
@@ -65,6 +64,7 @@ def _sampling(parser: ArgumentParser) -> None:
 
 
 def build_parser() -> ArgumentParser:
+    """The parser for every command. Its `command` names a function in `commands`."""
     parser = ArgumentParser(
         prog="bayes-unfold",
         description="True class composition and upper limits from an imperfect classifier's counts.",
@@ -98,7 +98,7 @@ def _limit(commands: Any) -> None:
     parser = _command(commands, "limit", summary, example, "the posterior with the limits")
     _response(parser, observed=True)
     parser.add_argument("--signal", required=True, help="the rare class")
-    parser.add_argument("--method", choices=_METHODS, default="bayes", help="the limit to quote (default bayes)")
+    parser.add_argument("--method", choices=METHOD_NAMES, default="bayes", help="the limit to quote (default bayes)")
     _sampling(parser)
     parser.add_argument("--exposure", type=float, help="gives a flux limit; without the classifier's efficiency")
     parser.add_argument(

@@ -1,5 +1,8 @@
 """What the background alone would give in the data."""
 
+import bisect
+import math
+
 import numpy as np
 from scipy import special
 
@@ -11,29 +14,33 @@ from .search_data import SearchData
 
 _DEEPEST_DEFICIT = special.ndtr(-3)
 """A sampled limit takes a count as no lower than this quantile of the background's."""
+_POISSON_WITHIN = 1e-9
+"""A dispersion this near to 1 is no wider than a Poisson count's."""
 
 
 def candidate_quantiles(leak: Rate, events: float, probabilities: Array) -> list[float]:
     """Quantiles of the candidates among `events` background events. A measured leak follows its Jeffreys posterior."""
     mean, dispersion = events * leak.value, 1 - leak.value  # the dispersion is variance over mean
     if np.isfinite(leak.tested):
-        c, d = leak.beta(0.5, 0.5)
-        mean, dispersion = events * c / (c + d), d * (c + d + events) / ((c + d) * (c + d + 1))
+        passing, failing = leak.beta(0.5, 0.5)
+        tested = passing + failing
+        mean, dispersion = events * passing / tested, failing * (tested + events) / (tested * (tested + 1))
 
-    def cdf(n: Array) -> Array:
+    def cdf(n: int) -> float:
         """Of the binomial or negative binomial with that mean and dispersion."""
-        if dispersion > 1 + 1e-9:
+        if dispersion > 1 + _POISSON_WITHIN:
             return special.betainc(mean / (dispersion - 1), n + 1, 1 / dispersion)
         chance = max(1 - dispersion, 1e-12)
-        return np.where(n < mean / chance, special.betaincc(n + 1, np.maximum(mean / chance - n, 1e-9), chance), 1)
+        trials = mean / chance
+        return special.betaincc(n + 1, max(trials - n, 1e-9), chance) if n < trials else 1.0
 
-    low, high = np.full(len(probabilities), -1.0), np.full(len(probabilities), events, dtype=float)
-    while (high - low > 1).any():
-        middle = np.ceil((low + high) / 2)
-        enough = cdf(middle) >= probabilities
-        low, high = np.where(enough | (middle == high), low, middle), np.where(enough, middle, high)
-        low = np.where(~enough & (middle == high), high - 1, low)
-    return high.tolist()
+    def quantile(probability: float) -> float:
+        # Chebyshev's inequality brackets it. One more event allows for a number of trials that is not whole.
+        reach = math.sqrt(mean * dispersion / min(probability, 1 - probability)) + 1
+        low, high = max(math.floor(mean - reach), 0), min(math.ceil(mean + reach), math.ceil(events))
+        return min(float(low + bisect.bisect_left(range(low, high), probability, key=cdf)), events)
+
+    return [quantile(probability) for probability in probabilities.tolist()]
 
 
 def _mix(data: SearchData) -> Array:
@@ -65,11 +72,11 @@ def without_deep_deficits(data: SearchData) -> Array:
     rates = cells.matrix @ mix
     variances = (cells.size * (cells.weight * mix / cells.totals) ** 2).sum(1)
     missing = np.zeros(len(observed))
-    for a in np.flatnonzero(data.favours_signal & (observed < data.events * rates)):
-        tested = rates[a] / variances[a] if variances[a] else np.inf
-        leak = Rate(rates[a] * tested, tested, rates[a])
+    for outcome in np.flatnonzero(data.favours_signal & (observed < data.events * rates)):
+        tested = rates[outcome] / variances[outcome] if variances[outcome] else np.inf
+        leak = Rate(rates[outcome] * tested, tested, rates[outcome])
         (floor,) = candidate_quantiles(leak, data.events, np.array([_DEEPEST_DEFICIT]))
-        missing[a] = max(min(floor, data.events * rates[a]) - observed[a], 0)
+        missing[outcome] = max(min(floor, data.events * rates[outcome]) - observed[outcome], 0)
     if not missing.any():
         return observed
     surplus = np.maximum(observed - data.events * rates, 0)

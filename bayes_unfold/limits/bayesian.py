@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Literal, Self
 
 import numpy as np
 from scipy import special
 
 from .._support import checks
-from .._support.types import Array, Seed
+from .._support.types import Array, ByName, Matrix, Seed
 from ..composition import priors
 from ..samplers import convergence
 from ..samplers.driver import ENGINES, sample
@@ -17,8 +17,19 @@ from . import background, one_cut
 from .curve import Curve
 from .search_data import SearchData
 
+type Engine = Literal["auto", "fast", "pymc"]
+
 PRECISION = 0.0012
 """Default relative Monte Carlo error of a sampled limit: 0.5% between two seeds is then three sigma."""
+_FINEST_PRECISION = 5e-4
+
+# A sampled limit is first judged with this many effective draws, and then sampled on until it is precise.
+_LEAST_ESS, _MOST_FIRST_ESS = 400, 10_000
+_DRAWS_BEYOND_LIMIT = 10
+_FIRST_ESS_AT_UNIT_PRECISION = 0.05
+
+_FADE_SIGMAS = (2, 4)
+"""Data that lie this far from all signal begin, and cease, to be told from it."""
 
 _CAP_RISK = 1e-3
 """The share of a limit's risk of missing that capping it by the number of events may add."""
@@ -43,12 +54,13 @@ class BayesSettings:
     def of(
         cls,
         data: SearchData,
-        prior: Any = None,
-        response_prior: Any = None,
+        prior: ByName | None = None,
+        response_prior: Matrix | None = None,
         engine: str = "auto",
         seed: Seed = None,
         precision: float = PRECISION,
     ) -> Self:
+        """Check a caller's arguments, and fill in the priors that suit a limit."""
         response = data.response
         alpha = priors.checked_prior(1 if prior is None else prior, response)
         if response_prior is None:
@@ -65,7 +77,7 @@ class BayesSettings:
             description=f"{on_composition} on the composition; {on_response}",
             engine=checks.choice(engine, "engine", ENGINES),
             seed=checks.seed_number(seed),
-            precision=checks.number(precision, "precision", 5e-4, 1),
+            precision=checks.number(precision, "precision", _FINEST_PRECISION, 1),
         )
 
 
@@ -75,7 +87,7 @@ class SignalPosterior:
 
     count: Curve
     fraction: Curve | None
-    monte_carlo_error: float
+    monte_carlo_error: float = 0.0
 
 
 def count_cap(events: float, level: float) -> float:
@@ -89,7 +101,7 @@ def signal_posterior(data: SearchData, settings: BayesSettings, level: float) ->
     The expected count is the fraction times the expected total, which is an independent Gamma variate.
     """
     if not data.events:
-        return SignalPosterior(Curve.of_gamma(settings.prior[data.signal]), None, 0.0)
+        return SignalPosterior(Curve.of_gamma(settings.prior[data.signal]), fraction=None)
     if data.one_cut and settings.engine == "auto":
         return _by_quadrature(data, settings, level)
     return _by_sampling(data, settings, level)
@@ -104,11 +116,11 @@ def _by_quadrature(data: SearchData, settings: BayesSettings, level: float) -> S
     if settings.prior_is_given or not settings.count_only:
         fraction = one_cut.fraction_posterior(cut, tail, pseudo, (settings.prior[signal], settings.prior[1 - signal]))
     if fraction and settings.prior_is_given:
-        return SignalPosterior(fraction.times_gamma(data.events + settings.prior.sum()), fraction, 0.0)
+        return SignalPosterior(fraction.times_gamma(data.events + settings.prior.sum()), fraction)
     count = one_cut.cautious_count_posterior(cut, tail, pseudo)
     if cut.candidates == cut.events:  # nothing shows that there is any background
         count = _raised_to_all_events(count, data.events, level)
-    return SignalPosterior(Curve(np.minimum(count.x, count_cap(data.events, level)), count.cdf), fraction, 0.0)
+    return SignalPosterior(Curve(np.minimum(count.x, count_cap(data.events, level)), count.cdf), fraction)
 
 
 def _by_sampling(data: SearchData, settings: BayesSettings, level: float) -> SignalPosterior:
@@ -117,7 +129,8 @@ def _by_sampling(data: SearchData, settings: BayesSettings, level: float) -> Sig
 
     observed = background.without_deep_deficits(data)
     target = Target.of(data.response.cells, observed, settings.prior, settings.pseudo_counts)
-    min_ess = max(10 / (1 - level), min(0.05 / settings.precision**2, 10_000), 400)
+    for_precision = min(_FIRST_ESS_AT_UNIT_PRECISION / settings.precision**2, _MOST_FIRST_ESS)
+    min_ess = max(_DRAWS_BEYOND_LIMIT / (1 - level), for_precision, _LEAST_ESS)
     draws, _ = sample(
         target,
         settings.seed,
@@ -139,7 +152,7 @@ def _nearness_to_all_signal(fraction: Curve) -> float:
     """1 if a fraction of 1 is within two sigma, fading to 0 at four."""
     median = fraction.quantile(0.5)
     sigmas_to_one = (1 - median) / max(fraction.quantile(special.ndtr(1)) - median, 1e-300)
-    return float(np.interp(sigmas_to_one, [2, 4], [1, 0]))
+    return float(np.interp(sigmas_to_one, _FADE_SIGMAS, [1, 0]))
 
 
 def _raised_to_all_events(count: Curve, events: float, level: float, weight: float = 1.0) -> Curve:
@@ -153,6 +166,7 @@ def _raised_to_all_events(count: Curve, events: float, level: float, weight: flo
 
 
 def _quantile_error(draws: Array, level: float) -> float:
+    """The relative Monte Carlo error of the draws' quantile at `level`."""
     reach = min(level, 1 - level) / 2
     below, quantile, above = np.quantile(draws, [level - reach, level, level + reach])
     size = convergence.effective_size(convergence.split(draws <= quantile))

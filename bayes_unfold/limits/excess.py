@@ -2,17 +2,22 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import ClassVar, Self
 
 from scipy import special
 
 from .._support.arguments import checked
-from .._support.display import Result, Table
+from .._support.display import Description, Result
+from .._support.types import ByName
 from ..composition import presence
 from ..response.counting_experiment import Experiment
 from ..response.response import Response
+from . import display
 from .frequentist import likelihood_ratio_z
 from .search_data import SearchData
+
+_LEAST_FOR_LI_MA = 10
+"""Li and Ma's formula is asymptotic. It needs this many candidates, and this many passing test events."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,36 +31,80 @@ class Significance(Result):
     li_ma_reliable: bool
     warnings: tuple[str, ...] = ()
 
+    LARGEST_Z: ClassVar[float] = 37.0
+    """Beyond this many sigma, a p-value is too small for a float."""
+
     @classmethod
     def of_cut(cls, cut: Experiment, p_value: float, warnings: tuple[str, ...] = ()) -> Self:
-        reliable = bool(min(cut.candidates, cut.leak.passing) >= 10)
-        return cls("exact conditional test", p_value, _sigmas(p_value), likelihood_ratio_z(cut), reliable, warnings)
+        """For two classes and one cut, given the exact test's p-value."""
+        return cls(
+            test="exact conditional test",
+            p_value=p_value,
+            z=_sigmas(p_value),
+            li_ma=likelihood_ratio_z(cut),
+            li_ma_reliable=bool(min(cut.candidates, cut.leak.passing) >= _LEAST_FOR_LI_MA),
+            warnings=warnings,
+        )
 
     @classmethod
     def of(cls, data: SearchData) -> Self:
+        """For any number of classes and outcomes."""
         if data.one_cut:
             cut = data.experiment()
             return cls.of_cut(cut, presence.exact_test(cut), data.warnings)
         p_value = 1.0
         if data.events:
             p_value = float(presence.p_values(data.response.cells, data.observed)[data.signal])
-        return cls("conditional test, by saddlepoint", p_value, _sigmas(p_value), None, False, data.warnings)
+        return cls(
+            test="conditional test, by saddlepoint",
+            p_value=p_value,
+            z=_sigmas(p_value),
+            li_ma=None,
+            li_ma_reliable=False,
+            warnings=data.warnings,
+        )
 
-    def tables(self) -> list[Table]:
-        rows = [[self.test, f"{self.z:.2f}" if self.z < 37 else "> 37", f"{self.p_value:.3g}"]]
-        if self.li_ma is not None:
-            shown = [f"{self.li_ma:.2f}", f"{special.ndtr(-self.li_ma):.3g}"]
-            rows.append(["Li & Ma", *(shown if self.li_ma_reliable else ["too few events", ""])])
-        return [Table("Significance of an excess", ["test", "sigma", "p-value"], rows)]
+    @property
+    def li_ma_p_value(self) -> float | None:
+        """The one-sided p-value of `li_ma`."""
+        return None if self.li_ma is None else float(special.ndtr(-self.li_ma))
+
+    def describe(self) -> Description:
+        """The tables and notes that show this result."""
+        return display.significance(self)
 
 
 def _sigmas(p_value: float) -> float:
-    return min(max(0.0, float(-special.ndtri(p_value))), 37.0)
+    return min(max(0.0, float(-special.ndtri(p_value))), Significance.LARGEST_Z)
 
 
 @checked
 def significance(
-    response: Response, observed: Any, signal: Hashable, *, background_uncertainty: float = 0.0
+    response: Response, observed: ByName, signal: Hashable, *, background_uncertainty: float = 0.0
 ) -> Significance:
-    """Test the hypothesis of no signal, in a way that stays valid when no test background passes."""
+    """Test the hypothesis of no signal, in a way that stays valid when no test background passes.
+
+    Parameters
+    ----------
+    response : Response
+        The classifier's response, from its test set.
+    observed : array_like or mapping
+        The data's count for each outcome.
+    signal : hashable
+        The name of the rare class.
+    background_uncertainty : float
+        A relative systematic error on the background that passes.
+
+    Returns
+    -------
+    Significance
+        Quote its `p_value`, or `z` in sigma. For two classes and one cut, `li_ma` is Li and Ma's significance.
+
+    Examples
+    --------
+    >>> import bayes_unfold as bu
+    >>> response = bu.Response.from_counts([[10_000, 20], [10_000, 199_980]], "predicted", ["photon", "proton"])
+    >>> round(bu.significance(response, [200, 999_800], "photon").z, 1)
+    3.1
+    """
     return Significance.of(SearchData.of(response, observed, signal, background_uncertainty))

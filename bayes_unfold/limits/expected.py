@@ -2,23 +2,24 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy import special
 
 from .._support import checks, parallel
 from .._support.arguments import checked
-from .._support.display import Result, Table, format_number, percent
+from .._support.display import Description, Result
 from .._support.intervals import Interval
-from .._support.types import Array, Seed
+from .._support.types import Array, ByName, Seed
 from ..response.response import Response
-from . import background
+from . import background, display
 from .bayesian import BayesSettings
+from .method_names import LimitMethod
 from .methods import METHODS, checked_level, set_limit
 from .search_data import SearchData
 
 BANDS = special.ndtr(np.arange(-2, 3))
+"""The probabilities of the bands' ends and of the median: from −2 to 2 sigma."""
 TOYS = 200
 _TOY_PRECISION = 0.05
 """The Monte Carlo error of one toy's limit, which is small against the spread of the toys."""
@@ -37,24 +38,18 @@ class ExpectedLimit(Result):
     """Pseudo-experiments behind the bands; 0 if they were computed without."""
     warnings: tuple[str, ...] = ()
 
-    def row(self) -> list[str]:
-        return [
-            format_number(self.median),
-            *(f"{format_number(low)} to {format_number(high)}" for low, high in (self.band_68, self.band_95)),
-        ]
-
-    def tables(self) -> list[Table]:
-        title = f"Expected {percent(self.level)} limit with no signal ({self.method})"
-        return [Table(title, ["median", "68% band", "95% band"], [self.row()])]
+    def describe(self) -> Description:
+        """The tables and notes that show this result."""
+        return display.expected_limit(self)
 
 
 @checked
 def expected_limit(
     response: Response,
-    observed: Any,
+    observed: ByName,
     signal: Hashable,
     level: float = 0.95,
-    method: str = "bayes",
+    method: LimitMethod = "bayes",
     *,
     seed: Seed = None,
     background_uncertainty: float = 0.0,
@@ -62,36 +57,72 @@ def expected_limit(
 ) -> ExpectedLimit:
     """The spread of `upper_limit` over signal-free data like `observed`, given this test set.
 
-    `observed` gives the number of events and the mix of the backgrounds. With two classes, the number alone will do.
+    Parameters
+    ----------
+    response : Response
+        The classifier's response, from its test set.
+    observed : int, array_like or mapping
+        The data's count for each outcome, which gives the number of events and the mix of the backgrounds. With two
+        classes, the number alone will do.
+    signal : hashable
+        The name of the rare class.
+    level : float
+        The confidence or credible level, as a probability.
+    method : {"bayes", "feldman-cousins", "profile", "cls", "conservative"}
+        How the limit is set. Only "bayes" and "conservative" serve more than two classes and one cut.
+    seed : int or numpy.random.Generator, optional
+        Makes a sampled result reproducible.
+    background_uncertainty, efficiency_uncertainty : float
+        Relative systematic errors on the background that passes and on the signal's efficiency.
+
+    Returns
+    -------
+    ExpectedLimit
+        The `median` limit on the expected count, and the intervals `band_68` and `band_95` around it.
+
+    Examples
+    --------
+    >>> import bayes_unfold as bu
+    >>> response = bu.Response.from_counts([[10_000, 20], [10_000, 199_980]], "predicted", ["photon", "proton"])
+    >>> round(bu.expected_limit(response, 1_000_000, "photon").median)
+    91
     """
     if np.isscalar(observed) and len(response.classes) == 2:
         rates = response.matrix[:, 1 - response.index(signal, "signal")]
         observed = (np.arange(len(rates)) == rates.argmax()) * checks.whole(observed, "observed")
     data = SearchData.of(response, observed, signal, background_uncertainty, efficiency_uncertainty)
-    method = checks.choice(method, "method", METHODS)
+    checks.choice(method, "method", METHODS)
     return expected_of(data, BayesSettings.of(data, seed=seed), checked_level(level), method)
 
 
 def expected_of(data: SearchData, settings: BayesSettings, level: float, method: str) -> ExpectedLimit:
+    """The expected limit, from checked arguments."""
     rough = replace(settings, precision=_TOY_PRECISION, engine="auto", threads=False, count_only=True)
 
-    def limit(task: tuple[int, Array]) -> float:
-        number, observed = task
+    def limit(observed: Array, number: int = 0) -> float:
         toy = replace(data, observed=observed)
         return set_limit(toy, replace(rough, seed=settings.seed + number), level, method).count
 
     toys = 0
     if not data.events:
-        counts = np.full(len(BANDS), limit((0, data.observed)))
+        counts = np.full(len(BANDS), limit(data.observed))
     elif data.one_cut:
         # The limit rises with the candidates, so its quantiles are the limits at theirs.
         passes = np.arange(2) == data.candidate_outcome
         quantiles = background.candidate_quantiles(data.experiment().leak, data.events, BANDS)
-        found = {n: limit((0, np.where(passes, n, data.events - n))) for n in set(quantiles)}
+        found = {n: limit(np.where(passes, n, data.events - n)) for n in set(quantiles)}
         counts = np.sort([found[n] for n in quantiles])
     else:
         toys = TOYS
-        tasks = list(enumerate(background.draw_data(data, settings.seed, toys)))
-        counts = np.quantile(parallel.gather(limit, tasks, "Expected limit", "toys"), BANDS)
+        toy_data = background.draw_data(data, settings.seed, toys)
+        limits = parallel.gather(lambda i: limit(toy_data[i], i), range(toys), "Expected limit", "toys")
+        counts = np.quantile(limits, BANDS)
     low95, low68, median, high68, high95 = counts.tolist()
-    return ExpectedLimit(method, level, median, Interval(low68, high68), Interval(low95, high95), toys)
+    return ExpectedLimit(
+        method=method,
+        level=level,
+        median=median,
+        band_68=Interval(low68, high68),
+        band_95=Interval(low95, high95),
+        toys=toys,
+    )

@@ -1,15 +1,15 @@
 """A two-sided interval for the signal's expected count."""
 
 from collections.abc import Hashable
-from typing import Any
 
 import numpy as np
 
 from .._support.arguments import checked
 from .._support.intervals import Interval
-from .._support.types import Seed
+from .._support.types import ByName, Seed
 from ..composition.default_interval import established
-from ..composition.posterior import ess_for, unfold
+from ..composition.posterior import ess_for
+from ..composition.unfolding import unfold
 from ..response.response import Response
 from . import one_cut
 from .bayesian import BayesSettings
@@ -19,13 +19,41 @@ from .methods import checked_level, set_limit
 from .search_data import SearchData
 
 _PRECISION = 0.01
+"""The relative Monte Carlo error of the upper end, where it is sampled."""
 
 
 @checked
 def signal_interval(
-    response: Response, observed: Any, signal: Hashable, level: float = 0.95, *, seed: Seed = None
+    response: Response, observed: ByName, signal: Hashable, level: float = 0.95, *, seed: Seed = None
 ) -> Interval:
-    """A two-sided interval for the signal's expected count. It starts at 0 unless there is a significant excess."""
+    """A two-sided interval for the signal's expected count.
+
+    Parameters
+    ----------
+    response : Response
+        The classifier's response, from its test set.
+    observed : array_like or mapping
+        The data's count for each outcome.
+    signal : hashable
+        The name of the rare class.
+    level : float
+        The confidence or credible level, as a probability.
+    seed : int or numpy.random.Generator, optional
+        Makes a sampled result reproducible.
+
+    Returns
+    -------
+    Interval
+        It starts at 0 unless there is a significant excess.
+
+    Examples
+    --------
+    >>> import bayes_unfold as bu
+    >>> response = bu.Response.from_counts([[10_000, 20], [10_000, 199_980]], "predicted", ["photon", "proton"])
+    >>> low, high = bu.signal_interval(response, [110, 999_890], "photon")
+    >>> low, round(high)
+    (0.0, 118)
+    """
     data = SearchData.of(response, observed, signal)
     return interval_of(data, BayesSettings.of(data, seed=seed, precision=_PRECISION), checked_level(level))
 

@@ -1,4 +1,8 @@
-"""The table of limit methods, and the one function that sets a limit by any of them."""
+"""The table of limit methods, and the one function that sets a limit by any of them.
+
+To add a method, write its construction in `frequentist` and give it a row in `METHODS`, under a name from
+`method_names`. The Python functions, the command line and analysis files then all offer it.
+"""
 
 import bisect
 import math
@@ -8,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._support import checks
 from .._support.errors import UnfoldError
 from ..response.counting_experiment import Experiment
 from . import frequentist
@@ -17,35 +22,55 @@ from .search_data import SearchData
 HIGHEST_LEVEL = 0.9999
 
 _RUNGS = np.outer(10.0 ** np.arange(-7, 0), [1, 1.5, 2, 2.5, 3, 4, 5, 6, 8]).ravel().round(9)
+"""The ladder of background uncertainties. They are round, so that a typical one needs no interpolation."""
 _LEAST_FELT = 0.2
 """A systematic error below this share of the statistical one adds under 2% to it, and needs no rung of its own."""
 
 
 class Method(NamedTuple):
-    """`construction` gives a frequentist method's intervals, and is None for the Bayesian limit."""
+    """One way to set a limit."""
 
     treatment: str
+    """What a result says of it."""
     construction: Callable[[Experiment, float], frequentist.Intervals] | None
+    """The intervals for a counting experiment at a level; None for the Bayesian limit."""
+    subtracts_background: bool = True
+    """If not, it needs only the candidates and the efficiency, and so serves any number of classes."""
+    leans_to_less_background: bool = True
+    """Whether it takes the low side of a measured background, which suits an upper end but not a lower one."""
+
+    @property
+    def is_bayesian(self) -> bool:
+        """Whether the limit is a quantile of the posterior, and so takes priors."""
+        return self.construction is None
 
 
 _AVERAGED = "Background and efficiency are averaged over Gamma distributions set by the test set (Cousins-Highland)."
-METHODS = {
+METHODS: dict[str, Method] = {
     "bayes": Method(
-        "One-sided credible limit. Background and efficiency are integrated over the test set's posterior.", None
+        "One-sided credible limit. Background and efficiency are integrated over the test set's posterior.",
+        construction=None,
     ),
     "feldman-cousins": Method(f"Upper end of the unified interval. {_AVERAGED}", frequentist.feldman_cousins),
     "profile": Method(
         "Upper end of the two-sided, bounded profile-likelihood interval (Rolke). Background and efficiency are "
         "profiled over the test set's binomial likelihood. Asymptotic, so it can undercover at low counts.",
         frequentist.profile,
+        leans_to_less_background=False,
     ),
     "cls": Method(f"One-sided, from counting probabilities rather than asymptotics. {_AVERAGED}", frequentist.cls),
     "conservative": Method(
         "Every candidate counts as signal: Feldman-Cousins with no background. The efficiency is averaged over a "
         "Gamma distribution set by the test set.",
         frequentist.conservative,
+        subtracts_background=False,
     ),
 }
+
+
+def method_named(name: str) -> Method:
+    """The method that a caller asks for, or an error that lists the choices."""
+    return METHODS[checks.choice(name, "method", METHODS)]
 
 
 @dataclass(frozen=True)
@@ -77,37 +102,48 @@ def set_limit(data: SearchData, settings: BayesSettings, level: float, method: s
     limits = [_plain_limit(replace(data, background_uncertainty=rung), settings, level, method) for rung in rungs]
     largest = np.maximum.accumulate([(limit.count, limit.fraction) for limit in limits])
     count, fraction = (float(np.interp(data.background_uncertainty, rungs, values)) for values in largest.T)
-    return Limit(count, fraction, limits[-1].posterior if rungs[-1] == data.background_uncertainty else None)
+    is_on_rung = rungs[-1] == data.background_uncertainty
+    return Limit(count, fraction, posterior=limits[-1].posterior if is_on_rung else None)
 
 
 def _ladder(data: SearchData) -> list[float]:
     """Background uncertainties from 0 to the first rung at or above the data's; none if it has no effect."""
     if not (data.background_uncertainty and data.events):
         return []
-    _, events, leak, _ = data.experiment()
-    if not leak.value:
+    if not data.experiment().leak.value:
         return []
     measured = replace(data, background_uncertainty=0.0).experiment().leak
-    statistical_error = math.sqrt((1 - measured.value) * (1 / (events * measured.value) + 1 / measured.passing))
+    statistical_error = math.sqrt((1 - measured.value) * (1 / (data.events * measured.value) + 1 / measured.passing))
     most = min(1.0, (1 - 1e-9) / measured.value - 1)  # any more would let more than all of the background pass
     rungs = [0.0, *_RUNGS[(_LEAST_FELT * statistical_error < _RUNGS) & (most > _RUNGS)].tolist(), most]
     return rungs[: bisect.bisect_left(rungs, data.background_uncertainty) + 1]
 
 
-def _plain_limit(data: SearchData, settings: BayesSettings, level: float, method: str) -> Limit:
-    construction, relative = METHODS[method].construction, data.efficiency_uncertainty
-    cap = count_cap(data.events, level)
-    if construction is None:
+def _plain_limit(data: SearchData, settings: BayesSettings, level: float, name: str) -> Limit:
+    """The limit at exactly the data's systematic uncertainties."""
+    method = METHODS[name]
+    if method.construction is None:
         posterior = signal_posterior(data, settings, level)
         fraction = posterior.fraction.quantile(level) if posterior.fraction else math.nan
         limit = Limit(posterior.count.quantile(level), fraction, posterior, posterior.monte_carlo_error)
     else:
-        intervals = construction(data.cut_for(method), level)
-        limit = Limit(min(intervals.count.high, cap), intervals.fraction.high)
-    if not (relative and data.events):
-        return limit
-    # An uncertain efficiency widens every method's limit by the factor that it widens a posterior's.
+        cut = data.cut_with_background(name) if method.subtracts_background else data.cut_without_background(name)
+        intervals = method.construction(cut, level)
+        limit = Limit(min(intervals.count.high, count_cap(data.events, level)), intervals.fraction.high)
+    if data.efficiency_uncertainty and data.events:
+        return _widened(limit, data, settings, level)
+    return limit
+
+
+def _widened(limit: Limit, data: SearchData, settings: BayesSettings, level: float) -> Limit:
+    """An uncertain efficiency widens every method's limit by the factor that it widens a posterior's."""
+    relative = data.efficiency_uncertainty
     posterior = limit.posterior or signal_posterior(data, replace(settings, prior_is_given=True), level)
-    widened = limit.count * posterior.count.widening(level, relative)
+    count = min(limit.count * posterior.count.widening(level, relative), count_cap(data.events, level))
     fraction = limit.fraction * posterior.fraction.widening(level, relative) if posterior.fraction else math.nan
-    return Limit(max(limit.count, min(widened, cap)), min(fraction, 1.0), limit.posterior, posterior.monte_carlo_error)
+    return Limit(
+        count=max(limit.count, count),
+        fraction=min(fraction, 1.0),
+        posterior=limit.posterior,
+        monte_carlo_error=posterior.monte_carlo_error,
+    )

@@ -38,7 +38,16 @@ class Budget(NamedTuple):
 
     @property
     def total(self) -> Any:
+        """The full error."""
         return np.sqrt(sum(part**2 for part in self))
+
+
+class ClosedForms(NamedTuple):
+    """Eq. 6, Eq. 7 and the full error's parts. Each is a number, or an array over toys."""
+
+    signal_count: Any
+    background_error: Any
+    budget: Budget
 
 
 def _variance(rate: Rate) -> Any:
@@ -46,7 +55,7 @@ def _variance(rate: Rate) -> Any:
     return np.where((rate.value > 0) & (rate.value < 1), binomial, EMPTY_VARIANCE / rate.tested**2)
 
 
-def estimate(cut: Experiment, true_background: float | None = None) -> tuple[Any, Any, Budget]:
+def estimate(cut: Experiment, true_background: float | None = None) -> ClosedForms:
     """Eq. 6, Eq. 7 and the full budget. NaN where the cut does not favour the signal."""
     n, events, leak = cut.candidates, cut.events, cut.leak.value
     efficiency = np.where(cut.efficiency.value > leak, cut.efficiency.value, np.nan)
@@ -57,16 +66,16 @@ def estimate(cut: Experiment, true_background: float | None = None) -> tuple[Any
         count, gain = count_from_background(n, leak, efficiency, true_background), efficiency
         background = true_background
     physical = np.clip(background, 0, events)
+    leaking = leak * physical
     # A deficit does not shrink the background's fluctuation, and no candidates do not mean no fluctuation.
-    expected = np.where(n > 0, 0, EMPTY_VARIANCE) + np.maximum(n, leak * physical)
-    failing = np.maximum(
-        1 - np.maximum(n, leak * physical) / events, np.where(n < events, 0, EMPTY_VARIANCE / events**2)
-    )
+    passing = np.maximum(n, leaking)
+    passing_variance = passing + np.where(n > 0, 0, EMPTY_VARIANCE)
+    failing_share = np.maximum(1 - passing / events, np.where(n < events, 0, EMPTY_VARIANCE / events**2))
     from_total = (gain * np.maximum(count, 0)) ** 2 / events  # the number of events is itself a Poisson count
-    variances = (
-        leak * physical * failing,
-        (expected - leak * physical) * failing + from_total,
-        background**2 * _variance(cut.leak),
-        count**2 * _variance(cut.efficiency),
+    budget = Budget(
+        background=np.sqrt(leaking * failing_share) / gain,
+        signal=np.sqrt((passing_variance - leaking) * failing_share + from_total) / gain,
+        background_test=np.sqrt(background**2 * _variance(cut.leak)) / gain,
+        signal_test=np.sqrt(count**2 * _variance(cut.efficiency)) / gain,
     )
-    return count, background_error(leak, efficiency, physical), Budget(*(np.sqrt(v) / gain for v in variances))
+    return ClosedForms(count, background_error(leak, efficiency, physical), budget)

@@ -2,36 +2,73 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 from scipy import special
 
 from .._support import checks
 from .._support.arguments import checked
-from .._support.display import Result, Table, format_number, percent
+from .._support.display import Description, Result
 from .._support.errors import MethodError, UnfoldError
 from .._support.intervals import Interval
-from .._support.types import Seed
+from .._support.types import ByName, Matrix, Seed
 from ..composition import default_interval
-from ..composition.posterior import ess_for, unfold
+from ..composition.posterior import ess_for
+from ..composition.unfolding import unfold
 from ..response.response import Response
-from .bayesian import BayesSettings
+from . import display
+from .bayesian import BayesSettings, Engine
 from .estimate import RareEstimate, estimate_of
 from .excess import Significance
 from .expected import ExpectedLimit, expected_of
 from .interval import interval_of
+from .method_names import LimitMethod
 from .methods import METHODS, checked_level
 from .search_data import SearchData
 from .upper import UpperLimit, limit_of
 
 _SIDE_PRECISION = 0.01
 """The Monte Carlo error of the limits that are shown only for comparison."""
+_JEFFREYS = 0.5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Search(Result):
-    """`limit` is the one to quote. `unavailable` says why a method is missing from `limits`."""
+    """A whole search for a rare class.
+
+    Attributes
+    ----------
+    limit : UpperLimit
+        The limit to quote.
+    limits : dict of UpperLimit
+        The limit by each method that can serve these data.
+    unavailable : dict of str
+        Why a method or a prior is missing.
+    other_priors : dict of float
+        The Bayesian limit on the count under other usual priors.
+    estimate : RareEstimate or None
+        Eq. 6 and its errors, for two classes and one cut.
+    naive_limit : float or None
+        Eq. 6 + z · Eq. 7, for comparison only.
+    expected : ExpectedLimit
+        The limits to expect if there is no signal.
+    significance : Significance
+        The test for an excess.
+    interval : Interval
+        A two-sided interval for the expected count, cautious at both ends.
+    posterior_counts : dict of Interval
+        The "expected" and the "realised" count, under the composition's priors.
+    warnings : tuple of str
+        Reasons to doubt the numbers.
+
+    Examples
+    --------
+    >>> import bayes_unfold as bu
+    >>> response = bu.Response.from_counts([[10_000, 20], [10_000, 199_980]], "predicted", ["photon", "proton"])
+    >>> found = bu.search(response, [110, 999_890], "photon", seed=1)
+    >>> round(found.limit.count), round(found.expected.median), round(found.estimate.count)
+    (106, 91, 20)
+    """
 
     limit: UpperLimit
     limits: dict[str, UpperLimit]
@@ -39,7 +76,6 @@ class Search(Result):
     other_priors: dict[str, float]
     estimate: RareEstimate | None
     naive_limit: float | None
-    """Eq. 6 + z · Eq. 7, shown for comparison only."""
     expected: ExpectedLimit
     significance: Significance
     interval: Interval
@@ -47,66 +83,82 @@ class Search(Result):
     warnings: tuple[str, ...]
     other_prior_limits: dict[str, UpperLimit] = field(repr=False)
 
-    def tables(self) -> list[Table]:
-        level = percent(self.limit.level)
-        rows: list[list[Any]] = [
-            [f"{name} (quote this)" if limit is self.limit else name, limit.count, limit.fraction]
-            for name, limit in self.limits.items()
-        ]
-        rows += [[f"bayes, {name}", limit.count, limit.fraction] for name, limit in self.other_prior_limits.items()]
-        if self.naive_limit is not None:
-            fraction = self.naive_limit / self.limit.data.events
-            rows.append(["Eq. 6 + z·Eq. 7 (not a valid limit)", self.naive_limit, fraction])
-        ranges = {"expected count, cautious at both ends": self.interval}
-        ranges |= {f"{kind} count, composition posterior": ends for kind, ends in self.posterior_counts.items()}
-        return [
-            Table(f"{level} upper limits on {self.limit.signal}", ["method", "expected count", "fraction"], rows),
-            *self.expected.tables(),
-            *self.significance.tables(),
-            *(self.estimate.tables() if self.estimate else []),
-            Table(
-                f"Two-sided {level} intervals",
-                ["quantity", "from", "to"],
-                [[name, *(format_number(float(end)) for end in ends)] for name, ends in ranges.items()],
-            ),
-        ]
+    @property
+    def naive_fraction(self) -> float | None:
+        """`naive_limit` as a share of the data."""
+        return None if self.naive_limit is None else self.naive_limit / self.limit.data.events
 
-    def notes(self) -> list[str]:
-        return [
-            *(f"{name}: {' '.join(limit.notes())}" for name, limit in self.limits.items()),
-            *(f"Not shown: {reason}." for reason in self.unavailable.values()),
-            "Limits are on the expected count. Eq. 6 and 7 are about the realised count, the number in this sample.",
-            self.limit.data.response.size_note(),
-        ]
+    def describe(self) -> Description:
+        """The tables and notes that show this result."""
+        return display.search(self)
 
 
 @checked
 def search(
     response: Response,
-    observed: Any,
+    observed: ByName,
     signal: Hashable,
     level: float = 0.95,
-    method: str = "bayes",
-    response_prior: Any = None,
+    method: LimitMethod = "bayes",
+    response_prior: Matrix | None = None,
     *,
-    prior: Any = None,
-    engine: str = "auto",
+    prior: ByName | None = None,
+    engine: Engine = "auto",
     seed: Seed = None,
     background_uncertainty: float = 0.0,
     efficiency_uncertainty: float = 0.0,
 ) -> Search:
-    """Set the limit by `method` beside all other methods and priors. The arguments are those of `upper_limit`."""
+    """Set the limit by `method`, beside all other methods and priors, the expected limit and the significance.
+
+    Parameters
+    ----------
+    response : Response
+        The classifier's response, from its test set.
+    observed : array_like or mapping
+        The data's count for each outcome.
+    signal : hashable
+        The name of the rare class.
+    level : float
+        The confidence or credible level, as a probability.
+    method : {"bayes", "feldman-cousins", "profile", "cls", "conservative"}
+        How the limit is set. Only "bayes" and "conservative" serve more than two classes and one cut.
+    response_prior : float or array_like, optional
+        Pseudo-events added to each cell of the test set. The default adds them only where they raise the limit.
+    prior : float, array_like or mapping, optional
+        The composition's Dirichlet parameters. If they are given, the limit is the plain credible one under them.
+    engine : {"auto", "fast", "pymc"}
+        The sampler. With "auto", two classes and one cut are integrated without sampling.
+    seed : int or numpy.random.Generator, optional
+        Makes a sampled result reproducible.
+    background_uncertainty, efficiency_uncertainty : float
+        Relative systematic errors on the background that passes and on the signal's efficiency.
+
+    Returns
+    -------
+    Search
+        Its `limit` is the one to quote.
+
+    Examples
+    --------
+    >>> import bayes_unfold as bu
+    >>> response = bu.Response.from_counts([[10_000, 20], [10_000, 199_980]], "predicted", ["photon", "proton"])
+    >>> found = bu.search(response, [110, 999_890], "photon", method="cls", seed=1)
+    >>> found.limit.method, len(found.limits)
+    ('cls', 5)
+    """
     data = SearchData.of(response, observed, signal, background_uncertainty, efficiency_uncertainty)
-    level, method = checked_level(level), checks.choice(method, "method", METHODS)
+    checked_level(level)
+    checks.choice(method, "method", METHODS)
     settings = BayesSettings.of(data, prior, response_prior, engine, seed)
-    limits = {method: limit_of(data, settings, level, method)}
-    unavailable, estimate, naive = {}, None, None
+    limits: dict[str, UpperLimit] = {method: limit_of(data, settings, level, method)}
+    unavailable: dict[str, str] = {}
     rough = replace(settings, precision=_SIDE_PRECISION, engine="auto")
     for other in [name for name in METHODS if name != method]:
         try:
             limits[other] = limit_of(data, rough, level, other)
         except MethodError as error:
             unavailable[other] = str(error)
+    estimate = naive = None
     try:
         estimate = estimate_of(data)
         naive = estimate.count + float(special.ndtri(level)) * estimate.background_error
@@ -114,11 +166,7 @@ def search(
         unavailable["eq6"] = str(error)
 
     other_priors = {}
-    jeffreys = np.where(np.arange(len(response.classes)) == data.signal, 0.5, settings.prior)
-    for name, changed in {
-        "Jeffreys prior on the signal": replace(rough, prior=jeffreys, prior_is_given=True),
-        "0.5 pseudo-events per cell": replace(rough, pseudo_counts=np.full(response.counts.shape, 0.5)),
-    }.items():
+    for name, changed in _under_other_priors(data, rough).items():
         try:
             other_priors[name] = limit_of(data, changed, level, "bayes")
         except UnfoldError as error:
@@ -141,6 +189,17 @@ def search(
         warnings=tuple(dict.fromkeys(warnings)),
         other_prior_limits=other_priors,
     )
+
+
+def _under_other_priors(data: SearchData, settings: BayesSettings) -> dict[str, BayesSettings]:
+    """The usual alternatives to each of the two priors, which show how much the limit leans on them."""
+    is_signal = np.arange(len(data.response.classes)) == data.signal
+    prior = np.where(is_signal, _JEFFREYS, settings.prior)
+    pseudo_counts = np.full(data.response.counts.shape, _JEFFREYS)
+    return {
+        "Jeffreys prior on the signal": replace(settings, prior=prior, prior_is_given=True),
+        f"{_JEFFREYS} pseudo-events per cell": replace(settings, pseudo_counts=pseudo_counts),
+    }
 
 
 def _posterior_counts(data: SearchData, seed: int, level: float) -> dict[str, Interval]:

@@ -3,13 +3,13 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from .._support import checks
 from .._support.errors import MethodError, UnfoldError
-from .._support.types import Array
+from .._support.types import Array, ByName
 from ..composition import priors
 from ..response.counting_experiment import Experiment
 from ..response.response import Response
@@ -29,11 +29,12 @@ class SearchData:
     def of(
         cls,
         response: Response,
-        observed: Any,
+        observed: ByName,
         signal: Hashable,
         background_uncertainty: float = 0.0,
         efficiency_uncertainty: float = 0.0,
     ) -> Self:
+        """Check a caller's arguments, and match the data and the signal to the response."""
         return cls(
             response,
             response.align(observed, allow_empty=True),
@@ -57,17 +58,20 @@ class SearchData:
 
     @property
     def name(self) -> Hashable:
+        """The signal's class."""
         return self.response.classes[self.signal]
 
-    @property
+    @cached_property
     def events(self) -> float:
+        """The number of events in the data."""
         return float(self.observed.sum())
 
     @property
     def one_cut(self) -> bool:
+        """Whether there are just two classes and two outcomes."""
         return self.response.counts.shape == (2, 2)
 
-    @property
+    @cached_property
     def candidate_outcome(self) -> int | None:
         """The outcome named after the signal or, of just two, the one that the signal favours."""
         q = self.response.matrix
@@ -78,6 +82,7 @@ class SearchData:
 
     @property
     def warnings(self) -> tuple[str, ...]:
+        """The response's, and one for labels that look swapped."""
         named = self.response.own_outcomes[self.signal]
         if named is None or named == self.candidate_outcome:
             return self.response.warnings
@@ -85,23 +90,37 @@ class SearchData:
         return (*self.response.warnings, swapped)
 
     def experiment(self) -> Experiment:
+        """The counting experiment, which exists only for `one_cut`."""
+        return self._experiment
+
+    @cached_property
+    def _experiment(self) -> Experiment:
         assert self.one_cut and self.candidate_outcome is not None
         return Experiment.of(self.response.cells, self.observed, self.signal, self.candidate_outcome)
 
-    def cut_for(self, method: str) -> Experiment:
-        """The counting experiment that a method other than "bayes" needs."""
+    def cut_with_background(self, needed_by: str) -> Experiment:
+        """The counting experiment for subtracting a background, or an error that names what it is `needed_by`."""
+        if not self.one_cut:
+            raise self._not_one_cut(needed_by)
+        cut = self.experiment()
+        if not cut.efficiency.value > cut.leak.value:
+            raise MethodError(f"{needed_by} needs a classifier that separates signal from background; use bayes")
+        return cut
+
+    def cut_without_background(self, needed_by: str) -> Experiment:
+        """An experiment of which only the candidates and the efficiency count. Any number of classes can give one."""
         if self.one_cut:
-            cut = self.experiment()
-            if cut.efficiency.value > cut.leak.value or method == "conservative":
-                return cut
-            raise MethodError(f"{method} needs a classifier that separates signal from background; use bayes")
+            return self.experiment()
         outcome, cells = self.candidate_outcome, self.response.cells
-        if method == "conservative" and outcome is not None and cells.size[outcome, self.signal] > 0:
-            twice = [self.signal, self.signal]  # the leak plays no part
-            pair = cells._replace(size=cells.size[:, twice], weight=cells.weight[:, twice], exact=cells.exact[twice])
-            return Experiment.of(pair, self.observed, 0, outcome)
-        raise MethodError(
-            f"{method} needs two classes and one cut, not {len(self.response.classes)} classes and "
+        if outcome is None or not cells.size[outcome, self.signal] > 0:
+            raise self._not_one_cut(needed_by)
+        twice = [self.signal, self.signal]  # the leak plays no part
+        pair = cells._replace(size=cells.size[:, twice], weight=cells.weight[:, twice], exact=cells.exact[twice])
+        return Experiment.of(pair, self.observed, 0, outcome)
+
+    def _not_one_cut(self, needed_by: str) -> MethodError:
+        return MethodError(
+            f"{needed_by} needs two classes and one cut, not {len(self.response.classes)} classes and "
             f"{len(self.response.outcomes)} outcomes; use bayes, or pool the backgrounds with Response.merge"
         )
 

@@ -1,220 +1,171 @@
-"""The likelihood of the signal fraction f in a two-class counting experiment: profiled, or integrated.
+"""The likelihood of the signal fraction f in a two-class counting experiment, and its profile.
 
-Three rates are measured: the efficiency ε, the leak b, and the data's pass rate p. They obey
-f ε + (1 − f) b − p = 0. Each row of `rates` is (c, d, known): the rate has the kernel x^c (1 − x)^d, unless `known`
-is a number, which is then its value.
+Three rates are measured: the efficiency ε, the leak b, and the data's pass rate p. They obey the constraint
+f ε + (1 − f) b − p = 0. `marginal` integrates over the rates where this module maximises over them.
 
 The cut is taken to favour the signal, ε ≥ b. Otherwise a lack of candidates could be blamed on a signal that passes
 less often than the background, and fewer candidates would allow more signal.
 """
 
-from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from .._support.jit import compiled, log1p
-from .._support.types import Array
+
+
+class Kernel(NamedTuple):
+    """The likelihood x^passing (1 − x)^failing of a rate x. If the rate `is_known`, it can only be `value`."""
+
+    passing: float
+    failing: float
+    is_known: bool
+    value: float
+
+
+type Rates = tuple[Kernel, Kernel, Kernel]
+type PerRate = tuple[float, float, float]
 
 EFFICIENCY, LEAK, DATA = range(3)
-"""The rows of `rates`."""
+"""The order of `Rates` and `PerRate`."""
 
-NODES = 20
-_DROP = 15.0
-"""A density counts as 0 where it is this many e-folds below its peak."""
+BELOW_ONE = 1 - 1e-16
+"""The largest rate whose log(1 − x) is finite."""
+_ABOVE_ZERO = 1e-300
+
+_LEAST_MULTIPLIER, _LARGEST_MULTIPLIER = 1e-14, 1e43
+"""The range of the Lagrange multiplier's size: from too small to move a rate, to far beyond any count."""
+_ROUNDING = 1e-15
+_MOST_STEPS = 100
+"""Bisection alone would use up the digits of a float in 57."""
+
+
+class ConstrainedFit(NamedTuple):
+    """The likeliest rates given f, and the tilts that put each kernel's peak there.
+
+    Where ε ≥ b binds, the three rates are `all_equal`.
+    """
+
+    peaks: PerRate
+    tilts: PerRate
+    all_equal: bool
 
 
 @compiled
-def _peak(rate: Array, tilt: float) -> float:
-    """The maximum of x^c (1 − x)^d exp(−tilt x)."""
-    c, d, known = rate[0], rate[1], rate[2]
-    if known >= 0:
-        return known
-    middle, root = tilt + c + d, np.sqrt((tilt + d - c) ** 2 + 4 * c * d)
-    return min(2 * c / (middle + root) if middle > 0 else (middle - root) / (2 * tilt), 1.0)
+def constraint_coefficients(fraction: float) -> PerRate:
+    """The factor of each rate in the constraint."""
+    return fraction, 1 - fraction, -1.0
 
 
 @compiled
-def _log_kernel(rate: Array, x: float, less: float) -> float:
-    """log of x^(c − less) (1 − x)^(d − less), relative to its value at c/(c + d)."""
-    c, d = rate[0], rate[1]
-    if rate[2] >= 0:
+def tilted_peak(rate: Kernel, tilt: float) -> float:
+    """Where the kernel times exp(−tilt x) is greatest."""
+    if rate.is_known:
+        return rate.value
+    # The peak is a root of tilt x² − linear x + passing. Each sign of `linear` has a form that keeps its digits.
+    linear = tilt + rate.passing + rate.failing
+    root = np.sqrt((tilt + rate.failing - rate.passing) ** 2 + 4 * rate.passing * rate.failing)
+    peak = 2 * rate.passing / (linear + root) if linear > 0 else (linear - root) / (2 * tilt)
+    return min(peak, 1.0)
+
+
+@compiled
+def log_kernel(rate: Kernel, x: float, less: float) -> float:
+    """The log of x^(passing − less) (1 − x)^(failing − less), relative to its value at the measured rate.
+
+    With `less` = 0 this is a binomial likelihood, and with `less` = 1 a Beta density.
+    """
+    if rate.is_known:
         return 0.0
-    best, value = c / (c + d), 0.0
-    if c != less:
-        value += (c - less) * np.log(x / best)
-    if d != less:
-        value += (d - less) * log1p(max((best - x) / (1 - best), -1 + 1e-16))
+    measured = rate.passing / (rate.passing + rate.failing)
+    value = 0.0
+    if rate.passing != less:
+        value += (rate.passing - less) * np.log(x / measured)
+    if rate.failing != less:
+        value += (rate.failing - less) * log1p(max((measured - x) / (1 - measured), -BELOW_ONE))
     return value
 
 
 @compiled
-def _multiplier(rates: Array, a: Array) -> float:
-    """The Lagrange multiplier at which the rates' peaks obey Σ a x = 0."""
-    low, high = -100.0, 100.0
-    for _ in range(54):
-        middle = (low + high) / 2
-        theta, total = np.sinh(middle), 0.0
-        for i in range(3):
-            total += a[i] * _peak(rates[i], theta * a[i])
-        if total > 0:
-            low = middle
+def _residual(rates: Rates, coefficients: PerRate, multiplier: float) -> tuple[float, float]:
+    """By how much the tilted peaks miss the constraint, or 0 if only by rounding, and how fast that falls."""
+    residual = size = fall = 0.0
+    for i in range(len(rates)):
+        rate, factor = rates[i], coefficients[i]
+        x = tilted_peak(rate, multiplier * factor)
+        residual += factor * x
+        size += abs(factor * x)
+        if 0 < x < 1 and not rate.is_known:
+            fall += factor**2 / (rate.passing / x**2 + rate.failing / (1 - x) ** 2)
+    return (0.0 if abs(residual) <= _ROUNDING * size else residual), fall
+
+
+@compiled
+def _lagrange_multiplier(rates: Rates, coefficients: PerRate) -> float:
+    """The multiplier at which the tilted peaks obey the constraint.
+
+    Its size is bisected on a log scale to within a factor of 2. Newton's steps finish, while they stay in the bracket.
+    """
+    residual, _ = _residual(rates, coefficients, 0.0)
+    if residual == 0:
+        return 0.0
+    sign = 1.0 if residual > 0 else -1.0
+    low, high = _LEAST_MULTIPLIER, _LARGEST_MULTIPLIER
+    size = np.sqrt(low * high)
+    for _ in range(_MOST_STEPS):
+        residual, fall = _residual(rates, coefficients, sign * size)
+        if sign * residual > 0:
+            low = size
         else:
-            high = middle
-    return np.sinh(low)
+            high = size
+        step = sign * residual / fall
+        if residual == 0 or min(abs(step), high - low) <= _ROUNDING * size:
+            break
+        size = size + step if high < 2 * low and low < size + step < high else np.sqrt(low * high)
+    return sign * size
 
 
 @compiled
-def _likeliest(rates: Array, f: float) -> tuple[Array, Array, bool]:
-    """The likeliest rates given f, the tilts that put each rate's peak there, and whether ε ≥ b binds.
-
-    Where it does, all three rates are equal.
-    """
-    a = np.array([f, 1 - f, -1.0])
-    tilts, peaks = _multiplier(rates, a) * a, np.empty(3)
-    for v in range(3):
-        peaks[v] = _peak(rates[v], tilts[v])
-    if f == 0 or peaks[EFFICIENCY] >= peaks[LEAK]:
-        return peaks, tilts, False
-    common = max(rates[EFFICIENCY, 2], rates[LEAK, 2])
-    if common < 0:
-        common = rates[:, 0].sum() / rates[:, :2].sum()
-    common = min(max(common, 1e-300), 1 - 1e-16)
-    for v in range(3):
-        peaks[v], tilts[v] = common, rates[v, 0] / common - rates[v, 1] / (1 - common)
-    return peaks, tilts, True
+def _tilt_for_peak(rate: Kernel, peak: float) -> float:
+    return rate.passing / peak - rate.failing / (1 - peak)
 
 
 @compiled
-def deviance(rates: Array, f: float) -> float:
-    """−2 log of the profile likelihood ratio, with c and d as counts."""
-    peaks, tilts, all_equal = _likeliest(rates, f)
-    value = 0.0
-    for v in range(3):
-        # The tilts' terms sum to 0 at the root, and cancel the error of missing it.
-        value -= _log_kernel(rates[v], peaks[v], 0.0) - (0.0 if all_equal else tilts[v] * peaks[v])
-    return max(2 * value, 0.0)
+def _fit_as_equal(rates: Rates) -> ConstrainedFit:
+    """With ε = b, the data pass at that rate too, whatever f is."""
+    efficiency, leak, data = rates
+    if efficiency.is_known and leak.is_known:
+        common = max(efficiency.value, leak.value)
+    elif efficiency.is_known or leak.is_known:
+        common = efficiency.value if efficiency.is_known else leak.value
+    else:
+        passing = efficiency.passing + leak.passing + data.passing
+        common = passing / (passing + efficiency.failing + leak.failing + data.failing)
+    common = min(max(common, _ABOVE_ZERO), BELOW_ONE)
+    tilts = _tilt_for_peak(efficiency, common), _tilt_for_peak(leak, common), _tilt_for_peak(data, common)
+    return ConstrainedFit((common, common, common), tilts, all_equal=True)
 
 
 @compiled
-def _support(rate: Array, tilt: float, side: float) -> float:
-    """Where the tilted kernel has died away on one side of its peak; 0 or 1 if that is as good as reached."""
-    peak = _peak(rate, tilt)
-    if rate[2] >= 0:
-        return peak
-    peak = min(peak, 1 - 1e-16)
-    floor = _log_kernel(rate, peak, 0.0) - _DROP
-    inside, outside = 0.0, np.inf
-    reach = min(5 / np.sqrt(rate[0] * (1 - peak) ** 2 + rate[1] * peak**2), 3.0)  # in log odds
-    x = peak
-    while outside - inside > 0.03 * inside and inside < 40:
-        x = peak / (peak + (1 - peak) * np.exp(-side * reach))
-        if _log_kernel(rate, x, 0.0) - tilt * (x - peak) > floor:
-            inside = reach
-        else:
-            outside = reach
-        reach = min(1.3 * reach, (inside + outside) / 2)
-    return (1 + side) / 2 if inside > 4 and (side < 0 or 1 - x < 0.02) and (side > 0 or x < 0.02) else x
+def constrained_fit(rates: Rates, fraction: float) -> ConstrainedFit:
+    """Maximise the three kernels under the constraint at this fraction."""
+    efficiency, leak, data = rates
+    factors = constraint_coefficients(fraction)
+    multiplier = _lagrange_multiplier(rates, factors)
+    tilts = multiplier * factors[EFFICIENCY], multiplier * factors[LEAK], multiplier * factors[DATA]
+    peaks = tilted_peak(efficiency, tilts[EFFICIENCY]), tilted_peak(leak, tilts[LEAK]), tilted_peak(data, tilts[DATA])
+    if fraction == 0 or peaks[EFFICIENCY] >= peaks[LEAK]:
+        return ConstrainedFit(peaks, tilts, all_equal=False)
+    return _fit_as_equal(rates)
 
 
 @compiled
-def _gain(point: Array, wanted: bool) -> float:
-    """1 − b/ε if it is wanted, or else 1."""
-    return max(1 - point[LEAK] / point[EFFICIENCY], 0.0) if wanted else 1.0
-
-
-@compiled
-def _integrate(rates: Array, f: float, rules: Array, weigh_by_gain: bool) -> float:
-    """log ∫ of the three Beta densities over the constraint, with c and d as their shapes.
-
-    Tilting centres all three on the constraint. The widest is then eliminated, so that the integrand is smooth on
-    the scale of the other two. The narrowest is i, with values x; the next is j, with y; the widest is k, with z.
-    """
-    a = np.array([f, 1 - f, -1.0])
-    peaks, tilts, all_equal = _likeliest(rates, f)
-    ends, width, top = np.empty((3, 2)), np.empty(3), 0.0
-    for v in range(3):
-        ends[v, 0], ends[v, 1] = _support(rates[v], tilts[v], -1.0), _support(rates[v], tilts[v], 1.0)
-        width[v] = abs(a[v]) * (ends[v, 1] - ends[v, 0]) if rates[v, 2] < 0 else -1.0 - v
-        top += _log_kernel(rates[v], peaks[v], 1.0)
-    i, k = width.argmin(), width.argmax()
-    if i == k:
-        return -np.inf
-    j, total = 3 - i - k, 0.0
-
-    # Given ε ≥ b, the rates have a fixed order, so y − x has a fixed sign. Where that binds, the integrand also dies
-    # away exponentially with |y − x|.
-    rank = (2, 0, 1) if f < 1 else (1, 0, 2)
-    gap = _DROP / abs(tilts[j] - tilts[k] * a[j] / a[k]) if all_equal else np.inf
-    least_step, most_step = (0.0, gap) if rank[j] > rank[i] else (-gap, 0.0)
-    if rates[i, 2] < 0:
-        ends[i, 0], ends[i, 1] = max(ends[i, 0], ends[j, 0] - most_step), min(ends[i, 1], ends[j, 1] - least_step)
-        if ends[i, 0] >= ends[i, 1]:
-            return -np.inf
-
-    point = np.empty(3)
-    outer = rules[1 + 2 * i if ends[i, 0] == 0 else 0, 2 + 2 * i if ends[i, 1] == 1 else 0]
-    for m in range(NODES if rates[i, 2] < 0 else 1):
-        x = ends[i, 0] + (ends[i, 1] - ends[i, 0]) * outer[0, m]
-        weight = (ends[i, 1] - ends[i, 0]) * outer[1, m] if rates[i, 2] < 0 else 1.0
-        base, rest = _log_kernel(rates[i], x, 1.0) - top, -a[i] * x
-        if rates[j, 2] >= 0:
-            z = (rest - a[j] * rates[j, 2]) / a[k]
-            if 0 < z < 1:
-                point[i], point[j], point[k] = x, rates[j, 2], z
-                total += weight * np.exp(base + _log_kernel(rates[k], z, 1.0)) * _gain(point, weigh_by_gain)
-            continue
-        # Each end of the inner range is set by j or by k, and takes the rule for that rate's boundary.
-        low, high = max(ends[j, 0], x + least_step), min(ends[j, 1], x + most_step)
-        left, right = 1 + 2 * j if low == 0 else 0, 2 + 2 * j if high == 1 else 0
-        for side in range(2):
-            bound = (rest - a[k] * ends[k, side]) / a[j]
-            rule = 1 + 2 * k + side if ends[k, side] == side else 0
-            if (side == 1) == (a[k] * a[j] > 0):
-                if bound > low:
-                    low, left = bound, rule
-            elif bound < high:
-                high, right = bound, rule
-        for n in range(NODES if high > low else 0):
-            y = low + (high - low) * rules[left, right, 0, n]
-            z = (rest - a[j] * y) / a[k]
-            if 0 < z < 1 and 0 < y < 1:
-                density = np.exp(base + _log_kernel(rates[j], y, 1.0) + _log_kernel(rates[k], z, 1.0))
-                point[i], point[j], point[k] = x, y, z
-                total += weight * (high - low) * rules[left, right, 1, n] * density * _gain(point, weigh_by_gain)
-    return top + np.log(total / abs(a[k]))
-
-
-@compiled
-def _integrate_all(rates: Array, fractions: Array, rules: Array, weigh_by_gain: bool) -> Array:
-    values = np.empty(len(fractions))
-    for i in range(len(fractions)):
-        f = 1 - 1e-15 if fractions[i] == 1 else max(fractions[i], 1e-40)  # no term of the constraint may vanish
-        values[i] = _integrate(rates, f, rules, weigh_by_gain)
-    return values
-
-
-@lru_cache(maxsize=256)
-def _rule(left: float, right: float) -> Array:
-    """Nodes and weights on (0, 1) for an integrand that goes as x^left and (1 − x)^right at the ends."""
-    nodes, weights = (
-        special.roots_jacobi(NODES, right, left) if left or right else np.polynomial.legendre.leggauss(NODES)
-    )
-    return np.array([(1 + nodes) / 2, weights / (1 + nodes) ** left / (1 - nodes) ** right / 2])
-
-
-@lru_cache(maxsize=256)
-def _rules(powers: tuple[float, ...]) -> Array:
-    return np.array([[_rule(left, right) for right in powers] for left in powers])
-
-
-def log_marginal(rates: Array, fractions: Array, weigh_by_gain: bool = False) -> Array:
-    """The log likelihood of each fraction, averaged over ε and b, up to a constant. A fraction may exceed 1.
-
-    `weigh_by_gain` multiplies the prior by 1 − b/ε.
-    """
-    if rates[EFFICIENCY, 2] == rates[LEAK, 2] >= 0:  # signal and background pass alike, so the data say nothing
-        return np.zeros(len(fractions))
-    powers = [shape - 1 if known < 0 and shape < 2 else 0.0 for c, d, known in rates.tolist() for shape in (c, d)]
-    values = _integrate_all(rates, fractions, _rules((0.0, *powers)), weigh_by_gain)
-    return np.where(np.isnan(values), -np.inf, values)
+def deviance(rates: Rates, fraction: float) -> float:
+    """−2 log of the profile likelihood ratio."""
+    fit = constrained_fit(rates, fraction)
+    log_ratio = 0.0
+    for i in range(len(rates)):
+        # The tilts' terms sum to 0 at the exact multiplier, and cancel the error of missing it.
+        correction = 0.0 if fit.all_equal else fit.tilts[i] * fit.peaks[i]
+        log_ratio += log_kernel(rates[i], fit.peaks[i], 0.0) - correction
+    return max(-2 * log_ratio, 0.0)

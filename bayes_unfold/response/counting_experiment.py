@@ -17,10 +17,12 @@ class Rate(NamedTuple):
 
     @classmethod
     def measured(cls, passing: Any, tested: Any) -> Self:
+        """From unweighted test events."""
         return cls(passing, tested, passing / tested)
 
     @classmethod
     def known(cls, value: float) -> Self:
+        """A rate that has no error."""
         return cls(np.inf, np.inf, value)
 
     @classmethod
@@ -50,10 +52,15 @@ class Experiment(NamedTuple):
         """From two classes, with the events of one outcome as candidates."""
         passes = np.arange(observed.shape[-1]) == outcome
 
-        def rate(b: int) -> Rate:
-            sums = cells.size[..., b] * cells.weight[..., b]
-            squares = sums * cells.weight[..., b]
+        def rate(column: int) -> Rate:
+            sums = cells.size[..., column] * cells.weight[..., column]
+            squares = sums * cells.weight[..., column]
             found = Rate.weighted(sums @ passes, squares @ passes, sums @ ~passes, squares @ ~passes)
-            return Rate.known(found.value) if cells.exact[b] else found
+            return Rate.known(found.value) if cells.exact[column] else found
 
-        return cls(observed[..., outcome][()], observed.sum(-1), rate(1 - signal), rate(signal))
+        return cls(
+            candidates=observed[..., outcome][()],
+            events=observed.sum(-1),
+            leak=rate(1 - signal),
+            efficiency=rate(signal),
+        )
