@@ -235,7 +235,7 @@ def _signal_and_backgrounds(true: ByEvent, signal: Hashable) -> _Classes:
     signal = classes[labels.positions([signal], classes, "signal")[0]]
     spellings = [name for name in used if class_of[name] == signal]
     return _Classes(
-        is_signal=np.array([name in spellings for name in found])[codes],
+        is_signal=np.any([codes == found.index(name) for name in spellings], axis=0),
         signal=signal,
         backgrounds=[name for name in classes if name != signal],
         signal_spellings=spellings,

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 _SHOWN_FOR_EACH_CLASS = ("recall", "specificity", "precision", "f_measure")
 _LEAST_PROBABILITY = 0.001
 """A finite number of draws cannot show that one classifier is certain to beat another."""
+_ROUNDING = 1e-12
+"""An interval narrower than this share of its value comes from rounding, as for an exact rate."""
 
 
 def metric_text(metric: "Metric") -> str:
@@ -20,6 +22,8 @@ def metric_text(metric: "Metric") -> str:
     if not metric.defined:
         return "undefined"
     half_width = (metric.high - metric.low) / 2
+    if half_width < _ROUNDING * abs(metric.value):
+        half_width = 0.0
     value, low, high = (format_number(number, half_width) for number in (metric.value, metric.low, metric.high))
     return f"{value} [{low}, {high}]"
 

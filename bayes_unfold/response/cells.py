@@ -91,9 +91,10 @@ def draw_rates(
     To keep many classes cheap, list only a column's filled cells. `pseudo_count_elsewhere` then stands for the rest,
     as one more cell of weight 1, and the caller decides which outcome it falls in.
     """
-    sums = weights * rng.standard_gamma(shapes, size)
+    sums = rng.standard_gamma(shapes, size)
+    sums *= weights
     listed = sums.sum(axis)
     elsewhere = rng.standard_gamma(pseudo_count_elsewhere, listed.shape)
     total = listed + elsewhere
-    sums /= np.expand_dims(total, axis)
+    sums *= np.expand_dims(1 / total, axis)
     return DrawnRates(rates=sums, elsewhere=elsewhere / total, total=total)

@@ -1,8 +1,7 @@
-"""Simulation-based calibration (Talts et al. 2018): does an engine draw from the posterior that it claims to?"""
+"""Simulation-based calibration (Talts et al. 2018): whether an engine draws from the right posterior."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +15,7 @@ from .._support.numerics import on_simplex
 from .._support.types import Array, ByName, Matrix, Names, Seed
 from ..composition import priors
 from ..response.response import Response
-from ..samplers.driver import ENGINES, sample
+from ..samplers.driver import ENGINES, Engine, sample
 from ..samplers.target import Target
 from . import display
 from .methods import TOY_ESS
@@ -79,7 +78,7 @@ def calibrate(
     response: Response,
     n_events: int,
     toys: int = 500,
-    engine: Literal["auto", "fast", "pymc"] | Sampler = "fast",
+    engine: Engine | Sampler = "fast",
     seed: Seed = None,
     *,
     prior: ByName | None = None,
@@ -150,7 +149,7 @@ class _Trial:
 
     response: Response
     events: int
-    engine: str | Sampler
+    engine: Engine | Sampler
     prior: Array
     response_prior: Array
     seed: int

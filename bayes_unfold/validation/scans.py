@@ -196,5 +196,5 @@ def scan_determinant(
         efficiencies=np.array(efficiencies, float),
         determinants=determinants,
         errors=errors,
-        exceptions=float((larger_determinant & larger_error).sum() / max(larger_determinant.sum(), 1)),
+        exceptions=float((larger_determinant & larger_error).sum() / max(int(larger_determinant.sum()), 1)),
     )

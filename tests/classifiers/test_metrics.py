@@ -54,6 +54,11 @@ def test_undefined_is_not_zero():
     assert found.to_dict()["metrics"]["precision"]["value"] is None
 
 
+def test_an_exact_rate_prints_without_rounding_noise():
+    response = bu.Response.from_probabilities([[0.8, 0.1], [0.2, 0.9]], "predicted", [np.inf, 100])
+    assert str(bu.metrics(response, positive=1)["specificity"]) == "0.8 [0.8, 0.8]"
+
+
 def test_huge_counts():
     assert bu.metrics(counts(np.array([[4, 1], [1, 4]]) * 10**9))["mcc"].value == pytest.approx(0.6)
 
