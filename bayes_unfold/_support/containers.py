@@ -110,13 +110,19 @@ def _from_frame(frame: Any, rows: Axis, columns: Axis, what: str) -> LabelledTab
     if columns.names is None:
         return _table(frame.to_numpy(), [rows, columns], what, 2)
     headings = list(columns.names)
-    series = [column for _, column in frame.items()] if hasattr(frame, "iloc") else frame.get_columns()
-    if rows.names is None and series and any(isinstance(cell, str | bool) for cell in series[0].to_list()):
-        rows = Axis(series.pop(0).to_list(), _titles(headings.pop(0)))
-    values = np.empty((len(frame), len(headings)))
-    for j, (heading, column) in enumerate(zip(headings, series, strict=True)):
-        values[:, j] = checks.numbers_of(column.to_numpy(), f"{what}: the column {heading!r}", ndim=1)
-    return LabelledTable(values, rows, replace(columns, names=headings))
+    by_position = frame.iloc if hasattr(frame, "iloc") else frame
+    if rows.names is None and headings and any(isinstance(cell, str | bool) for cell in by_position[:, 0].to_list()):
+        rows = Axis(by_position[:, 0].to_list(), _titles(headings.pop(0)))
+        return _numbers_of_frame(by_position[:, 1:], rows, replace(columns, names=headings), what)
+    return _numbers_of_frame(frame, rows, columns, what)
+
+
+def _numbers_of_frame(frame: Any, rows: Axis, columns: Axis, what: str) -> LabelledTable:
+    cells = frame.to_numpy()
+    if cells.dtype == object:  # name the column at fault, if there is one
+        for heading, column in zip(columns.names or (), cells.T, strict=True):
+            checks.numbers_of(column, f"{what}: the column {heading!r}")
+    return _table(cells, [rows, columns], what, 2)
 
 
 def _from_histogram(histogram: Any, what: str, ndim: int) -> LabelledTable:

@@ -6,6 +6,7 @@ import re
 import shlex
 import zlib
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +25,7 @@ _TOO_LARGE = f"a table is limited to {MAX_BYTES // 10**6} MB; only text, Parquet
 _SAMPLE_LINES = 40  # enough to outvote titles and notes in choosing a separator
 _SEARCHED_LINES = 500  # for that sample, past comments and empty lines
 _SAMPLE_WIDTH = 20_000  # characters of each line in it
+_SEPARATOR_HINT = re.compile("(?i)sep=.?")  # a first line that Excel understands
 _NUMBER = re.compile(r"[+−-]?(\d[\d.,'’ \u00a0\u202f]*|[.,]\d+)([eE][+-]?\d+)?\s*%?")
 _SPACED = re.compile(r"(?<=\d)['’ \u00a0\u202f](?=\d{3}(\D|$))")
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
@@ -42,6 +44,8 @@ class Grid(NamedTuple):
     rows: list[Row]
     separator: str
     line_end: str = "\n"
+    open_quotes: Sequence[int] = ()
+    """The lines that end inside a quoted cell."""
 
 
 def is_text(path: Path) -> bool:
@@ -60,15 +64,27 @@ def read_grid(path: Path, *, head: bool = False) -> Grid:
         lines = text.split("\n")
         separator = _separator(lines)
         cells = _split(lines, separator)
+        _add_corner(cells, lines)
     else:
         separator, line_end = "", "\n"
         cells = _array_cells(path) if path.suffix.lower() == ".npy" else _sheet_cells(path)
     stripped = (Row(line, [cell.strip() for cell in row]) for line, row in enumerate(cells, 1))
     return Grid(
-        [row for row in stripped if any(row.cells) and not re.fullmatch("(?i)sep=.?", "".join(row.cells))],
-        separator,
-        line_end,
+        rows=[row for row in stripped if any(row.cells) and not _SEPARATOR_HINT.fullmatch("".join(row.cells))],
+        separator=separator,
+        line_end=line_end,
+        open_quotes=[line for line, row in enumerate(cells, 1) if separator and row and row[-1].endswith("\n")],
     )
+
+
+def _add_corner(cells: list[list[str]], lines: list[str]) -> None:
+    """R's write.table starts each line with a quoted row name, and leaves their heading out."""
+    if not all(line.startswith('"') for line in lines if line):
+        return
+    header, body = cells[0], [row for row in cells[1:] if row]
+    all_longer = all(len(row) == len(header) + 1 and row[-1] for row in body)
+    if header and all_longer and len({row[0] for row in body}) == len(body) > 1:
+        header.insert(0, "")
 
 
 def _read_text(path: Path, head: bool) -> tuple[str, str]:
@@ -91,7 +107,7 @@ def _split(lines: list[str], separator: str) -> list[list[str]]:
     if separator == " ":
         return [_words(line) for line in lines]
     try:
-        return [next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in lines]
+        return [next(csv.reader([line + "\n"], delimiter=separator, skipinitialspace=True)) for line in lines]
     except csv.Error as error:
         raise UnfoldError(f"this is not a table ({error})") from None
 

@@ -2,10 +2,6 @@
 
 import re
 
-from ..response.headings import TOTAL, role
-
-__all__ = ["NOTES", "TOTAL", "heads_counts", "role"]
-
 NOTES = re.compile(r"(?i)(note|comment|remark|description)s?")
 _OF_COUNTS = re.compile(r"(?i)count|number|freq|event|observ|data|value|entries|total|^n(_.*)?$")
 _OF_NAMES = re.compile(r"(?i)class|outcome|pred|reco|label|name|categor|type|primary|species|element|bin|^$")

@@ -22,6 +22,7 @@ def find_table(grid: Grid, *, totals: bool = True) -> LabelledTable:
     """The table as it was saved. With `totals`, it may have margins, and their grand total may be left empty."""
     misfits.refuse_printout(grid)
     found = _table_rows(grid)
+    misfits.refuse_open_quotes(grid, found)
     misfits.refuse_side_by_side(found)
     rows = _squared(found)
     header, body = (rows[0].cells, rows[1:]) if _has_header(rows) else (None, rows)
@@ -88,7 +89,8 @@ def _is_comment(row: Row) -> bool:
 
 
 def _is_heading(row: Row) -> bool:
-    return _filled(row) > 1 and (not _count_numbers(row) or bool(declared(row.cells[0])))
+    names_an_axis = bool(declared(row.cells[0])) and row.cells[0] not in ("True", "TRUE")  # which are classes too
+    return _filled(row) > 1 and (not _count_numbers(row) or names_an_axis)
 
 
 def _table_rows(grid: Grid) -> list[Row]:

@@ -160,6 +160,12 @@ def _matrix(path: Path, *, totals: bool = True) -> LabelledTable:
 def _from_matrix(as_saved: LabelledTable, rows: str | None, test_size: float | ByName | None) -> Response:
     """Counts or rates, as the sums and `test_size` show."""
     rows = axes.orientation(as_saved, rows)
+    height, width = as_saved.values.shape
+    if rows == "true" and not as_saved.named and height == width + 1 > 2:
+        raise UnfoldError(
+            f"{height} rows of true classes need as many columns, not {width}. If the first row is a header of class "
+            f"numbers, remove it; if the last is an outcome such as unknown, give {argument('rows', 'predicted')}"
+        )
     table = tables.response_table(as_saved, "the matrix", rows)
     _refuse_misspelled_class(table)
     values, scale = table.values, _sum_of_rates(table.values)

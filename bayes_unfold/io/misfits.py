@@ -22,6 +22,13 @@ def refuse_printout(grid: Grid) -> None:
                 )
 
 
+def refuse_open_quotes(grid: Grid, rows: list[Row]) -> None:
+    """Refuse a cell of the table's `rows` that runs on to another line."""
+    for line in grid.open_quotes:
+        if rows[0].line - 1 <= line <= rows[-1].line:
+            raise UnfoldError(f"line {line} ends inside a quoted cell; remove the line break, or close the quote")
+
+
 def refuse_side_by_side(rows: list[Row]) -> None:
     """Refuse a header that repeats itself, and two blocks of several columns with an empty one between."""
     top = [cell for cell in rows[0].cells if cell]

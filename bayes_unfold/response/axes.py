@@ -41,8 +41,15 @@ def heads_row_names(corner: str, top: Sequence[str], side: Sequence[Any]) -> boo
     if declared == "predicted" or (declared == "true" and (len(top) >= len(side) or not headings.role(corner))):
         return True
     across, down = set(map(labels.loosely, top)), set(map(labels.loosely, side))
-    corner_is_a_class = not declared and labels.loosely(corner).removeprefix("-").isdecimal()
-    return not corner_is_a_class and len(top) > 1 and len(down) == len(side) and (across <= down or down <= across)
+    if _is_whole_number(corner) or len(top) < 2 or len(down) < len(side):
+        return False
+    numbered_columns = all(_is_whole_number(name) or headings.is_total(name) for name in top)
+    numbered_classes = numbered_columns and len(across & down) > 1 and not headings.NO_CLASS.fullmatch(corner)
+    return across <= down or down <= across or numbered_classes
+
+
+def _is_whole_number(name: str) -> bool:
+    return labels.spelling(name).removeprefix("-").isdecimal()
 
 
 def declared_rows(table: LabelledTable) -> str | None:

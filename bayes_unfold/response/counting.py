@@ -8,7 +8,7 @@ from .._support import checks, labels
 from .._support.containers import Axis, LabelledTable
 from .._support.errors import UnfoldError
 from .._support.types import Array, GivenNames, Names
-from .tables import extra_outcome_warning
+from .tables import extra_outcome_warning, refuse_missing_truth
 
 _BLOCK = 1 << 16  # events counted at a time, so that temporaries stay in cache
 _SAMPLE = 10_000  # events enough to meet all but the rarest labels
@@ -137,6 +137,7 @@ def tallied_table(tally: LabelledTable, classes: GivenNames, outcomes: GivenName
     true, predicted = list(tally.columns.names or ()), list(tally.rows.names or ())
     seen = [name for name, used in zip(predicted, squares.any(1), strict=True) if used]
     warnings = []
+    classes_from_labels = classes is None
     if classes is None:
         checks.size(0, len(true))
         try:
@@ -156,9 +157,12 @@ def tallied_table(tally: LabelledTable, classes: GivenNames, outcomes: GivenName
         by_class = regroup(table.T, true, classes, "true").T
         return regroup(by_class, predicted, outcomes, "predicted")
 
-    return LabelledTable(
+    table = LabelledTable(
         gathered(sums), Axis(outcomes), Axis(classes), variances=gathered(squares), warnings=tuple(warnings)
     )
+    if classes_from_labels:
+        refuse_missing_truth(table)
+    return table
 
 
 def regroup(table: Array, found: list[Any], known: Names, what: str) -> Array:

@@ -19,6 +19,7 @@ _SUMMARY = re.compile(
 
 TOTAL = re.compile(r"(?i)((grand|row|column|col) )?(totals?|sum|all|σ|support):?")
 NO_CLASS = re.compile(r"(?i)unknown|other|reject(ed)?|abstain|none|unclassified")
+MISSING = re.compile(r"<?NA>?|(?i:nan|null)")  # as R, pandas and databases write a missing label
 OTHER_AXIS = {"true": "predicted", "predicted": "true"}
 
 

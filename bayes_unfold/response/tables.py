@@ -32,7 +32,10 @@ def response_table(
     table = _without_margins(table, classes, outcomes)
     if outcomes is None:
         table = replace(table, warnings=table.warnings + _extra_outcome_warnings(table))
-    return _in_order(table, classes, outcomes)
+    table = _in_order(table, classes, outcomes)
+    if classes is None:
+        refuse_missing_truth(table)
+    return table
 
 
 def count_table(
@@ -108,6 +111,21 @@ def observed_counts(container: Any, outcomes: Names) -> Array:
 def names(table: LabelledTable) -> tuple[Names, Names]:
     """The classes and the outcomes of a table that these rules have returned."""
     return tuple(table.columns.names or ()), tuple(table.rows.names or ())
+
+
+def refuse_missing_truth(table: LabelledTable) -> None:
+    """Refuse a true class such as "NA" that is never predicted, where other classes are: its label is missing."""
+    classes, outcomes = names(table)
+    suspects = [b for b, name in enumerate(classes) if headings.MISSING.fullmatch(str(name))]
+    if not suspects:
+        return
+    predicted = [a is not None and table.values[a].any() for a in labels.find(classes, outcomes)]
+    for b in suspects:
+        if any(predicted) and not predicted[b]:
+            raise UnfoldError(
+                f"the true class {classes[b]!r} is never predicted, so it looks like a missing label. Leave those "
+                "events out or, if it is a class, rename it"
+            )
 
 
 def _without_margins(table: LabelledTable, classes: Names | None, outcomes: Names | None) -> LabelledTable:

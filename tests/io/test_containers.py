@@ -128,6 +128,8 @@ def test_observed_counts_and_costs_in_other_formats(tmp_path, write):
         ('"p" "Fe"\n"p" 170 30\n"Fe" 10 140\n', ("p", "Fe")),
         ('"0" "1"\n"0" 170 30\n"1" 10 140\n', ("0", "1")),
         ('"22","2212"\n"22",170,30\n"2212",10,140\n', ("22", "2212")),
+        ("true,True,False\nTrue,170,30\nFalse,10,140\n", ("True", "False")),
+        ("True,0,1\n0,170,30\n1,10,140\n", ("0", "1")),
         ("P,N\n170,30\n10,140\n", ("P", "N")),
         (",0.0,1.0\n0,170,30\n1,10,140\n", ("0", "1")),
         (",FALSE,TRUE\n0,170,30\n1,10,140\n", ("0", "1")),
@@ -136,6 +138,18 @@ def test_observed_counts_and_costs_in_other_formats(tmp_path, write):
 def test_headers_as_programs_write_them(text, names, write):
     response = bu.read_response(write(text), "true")
     assert (response.counts.T.tolist(), response.classes, response.own_outcomes) == (TABLE, names, [0, 1])
+
+
+def test_row_names_of_write_table_are_not_counted(write):
+    unnamed = write('"V1" "V2"\n"1" 170 30\n"2" 10 140\n')
+    assert bu.read_response(unnamed, "true").counts.T.tolist() == TABLE
+    long = write('"true" "predicted" "Freq"\n"1" 0 0 170\n"2" 1 0 10\n"3" 0 1 30\n"4" 1 1 140\n', "long.txt")
+    assert bu.read_response(long).counts.T.tolist() == TABLE
+
+
+def test_a_header_of_particle_codes_is_named_as_the_cause(write):
+    with pytest.raises(bu.UnfoldError, match="header of class numbers"):
+        bu.read_response(write("22,2212\n170,30\n10,140\n"), "true")
 
 
 CARET = """Confusion Matrix and Statistics
@@ -160,6 +174,7 @@ WEKA = "=== Confusion Matrix ===\n\n   a   b   <-- classified as\n 170  30 |   a
         (",p,Fe\np,170,30\nFe,10,140\nPrecision,0.94,0.82\n", "'Precision' looks like a summary"),
         (",p,Fe,Treffer\np,170,30,85%\nFe,10,140,93%\n", "column 'Treffer' holds percentages"),
         ('"0","1","2"\n50,3,2\n4,60,1\n7,5,40\n', "line 1 could be a header of class numbers"),
+        (',p,Fe\np,170,30\n"Fe\n56",10,140\n', "line 3 ends inside a quoted cell"),
         (CARET, "caret's printed report"),
         (WEKA, "Weka's printed report"),
         (",p,Fe,,,p,Fe\np,170,30,,p,160,40\nFe,10,140,,Fe,20,130\n", "side by side"),

@@ -124,6 +124,7 @@ def test_flow_bins_are_counted():
         (pd.crosstab(pd.Series(["a", "b", None]), pd.Series(["a", "b", "a"]), dropna=False), "label is missing"),
         (pl.DataFrame({"true": NAMES, "p": [170, None], "Fe": [30, 140]}), "predicted 'p', true 'Fe' is not a finite"),
         (pl.DataFrame({"true": TRUE, "predicted": PREDICTED}), "from_labels"),
+        (pd.concat([FRAME, pd.DataFrame([[20, 20]], ["NA"], NAMES)]), "'NA' is never predicted"),
     ],
 )
 def test_what_is_not_understood_is_refused(table, message):
@@ -170,3 +171,14 @@ def test_labels_that_differ_in_case_are_one_class_unless_both_are_predicted():
 def test_nan_among_mixed_labels_is_missing():
     with pytest.raises(bu.UnfoldError, match="event 1 is missing"):
         bu.Response.from_labels(true=[1, np.nan, "x"], predicted=[1, 1, "x"])
+
+
+def test_na_is_a_class_only_if_it_is_predicted():
+    assert "NA" in bu.Response.from_labels(true=["EU", "NA"], predicted=["EU", "NA"]).classes
+    with pytest.raises(bu.UnfoldError, match="'NA' is never predicted"):
+        bu.Response.from_labels(true=["p", "Fe", "NA"], predicted=["p", "Fe", "p"])
+
+
+def test_a_pivots_index_is_not_counted_when_its_classes_are_not_all_predicted():
+    table = pl.DataFrame({"particle": [0, 1, 2], "0": [170, 10, 1], "1": [30, 140, 2], "9": [20, 15, 4]})
+    assert bu.Response.from_counts(table, "true").test_sizes.tolist() == [220, 165, 7]
