@@ -39,11 +39,12 @@ def counting(seed):
 COUNT_EVENTS = """
 import time
 from pathlib import Path
+import pyarrow.parquet
 from bayes_unfold.io.events import Events
 from bayes_unfold.io.tally import tally
 events = Events([Path({path!r})], {{role: role for role in ("true", "predicted", "weight", "energy")}})
 start = time.perf_counter()
-print(tally(events, [15, 15.5, 16, 16.5, 17]).used, time.perf_counter() - start)
+print(tally(events, {{"energy": [15, 15.5, 16, 16.5, 17]}}).used, time.perf_counter() - start)
 """
 
 

@@ -17,10 +17,12 @@ from .._support.errors import UnfoldError
 from .._support.safety import about
 from ..io import events, matrices
 from ..io.score_histogram import score_histogram
-from ..io.tally import OUTSIDE, Tally, tally
+from ..io.tally import Tally, tally
 from ..response.binning import ScoreBins, edge_labels
 from ..response.response import Response
 from . import schema
+
+_OUTSIDE = "outside the energy bins"
 
 
 @dataclass
@@ -55,49 +57,82 @@ class Inputs:
 
 
 def gather(analysis: schema.Analysis, base: Path) -> Inputs:
+    """Read every source of an analysis. Paths start from the folder `base`."""
     edges = analysis.energy.edges if analysis.energy else None
     inputs = Inputs([f"{low} to {high}" for low, high in pairwise(edge_labels(edges, 6))] if edges else ["all"])
-    tables = {source.name: _events(source, base, inputs) for source in analysis.response if source.events is not None}
+    tables = {
+        source.name: _events(source, analysis, base, inputs)
+        for source in analysis.response
+        if source.events is not None
+    }
     rule = _score_bins(analysis, tables) if analysis.response[0].score is not None else None
-    integral_limits = bool(edges and analysis.limit and analysis.limit.exposure)
-
-    def count(table: events.Events, what: str, allow_empty: bool = False) -> Tally:
-        score_edges = rule.edges[0].tolist() if rule else ()
-        counted = tally(table, edges, score_edges, overflow=integral_limits, allow_empty=allow_empty)
-        if rule:
-            counted.name_outcomes(rule.names)
-        inputs.remarks += [f"{what}: {counted.used:,} rows used.", *counted.remarks(what)]
-        return counted
 
     classes, outcomes = analysis.classes, rule.names if rule else analysis.outcomes
     for source in analysis.response:
         with about(f"response {source.name!r}"):
             if source.events is None:
-                makers = _matrices(source, analysis, base, inputs)
-            else:
-                counted = count(tables[source.name], f"Response {source.name}")
-                classes = classes or counted.classes()
-                labels.positions(counted.names(1), tuple(classes), "true")
-                makers = [partial(_from_tally, counted, i, classes, outcomes, rule) for i in range(analysis.bins)]
-                if (above := counted.overflow) and above.used:
-                    inputs.overflow_responses[source.name] = partial(_from_tally, above, 0, classes, outcomes, rule)
-        inputs.responses[source.name] = makers
+                inputs.responses[source.name] = _matrices(source, analysis, base, inputs)
+                continue
+            inside, overflow = _count(tables[source.name], analysis, rule)
+            inside.require_events()
+            inputs.remarks += _remarks(inside, f"Response {source.name}")
+            classes = classes or inside.classes()
+            labels.positions(inside.names("true"), tuple(classes), "true")
+        make = partial(_from_tally, classes=classes, outcomes=outcomes, rule=rule)
+        inputs.responses[source.name] = [partial(make, inside, bins) for bins in _energy_bins(analysis)]
+        if overflow:
+            inputs.overflow_responses[source.name] = partial(make, overflow, {})
 
     if data := analysis.data:
         if data.events is not None:
-            with about("data"):
-                counted = count(_events(data, base, inputs), "Data", allow_empty=analysis.limit is not None)
-            inputs.observed = [counted.observed(i) for i in range(analysis.bins)]
-            if not counted.used and OUTSIDE in counted.skipped:
-                inputs.warnings.append(f"All of the data are {OUTSIDE}. Check the unit of {data.energy!r}, and log10.")
-            if counted.overflow and (beyond := counted.overflow.observed(0)):
-                inputs.overflow_observed = beyond
-                inputs.remarks.append(f"Data: the integral limits count {beyond.total():,} events above the last edge.")
+            _count_data(data, analysis, rule, base, inputs)
         elif data.file:
             inputs.observed = [matrices.read_observed(path) for path in _paths(data.file, base, inputs)]
         else:
             inputs.observed = _per_bin(data.counts, analysis, "data.counts")
     return inputs
+
+
+def _count(table: events.Events, analysis: schema.Analysis, rule: ScoreBins | None) -> tuple[Tally, Tally | None]:
+    """The events within the energy bins and, if there are any and integral limits need them, those above."""
+    edges = {}
+    if rule:
+        edges["score"] = rule.edges[0].tolist()
+    if analysis.energy:
+        edges["energy"] = analysis.energy.edges
+    counted = tally(table, edges)
+    if rule:
+        counted = counted.with_outcomes("score", rule.names)
+    if not analysis.energy:
+        return counted, None
+    above = counted.only("energy", [analysis.bins + 1])
+    needed = above.used and analysis.limit and analysis.limit.exposure
+    return counted.only("energy", range(1, analysis.bins + 1), _OUTSIDE), above if needed else None
+
+
+def _energy_bins(analysis: schema.Analysis) -> list[dict[str, int]]:
+    """What picks each of the analysis's bins from a tally, whose bin 0 is below the first edge."""
+    return [{"energy": number} for number in range(1, analysis.bins + 1)] if analysis.energy else [{}]
+
+
+def _remarks(counted: Tally, what: str) -> list[str]:
+    return [f"{what}: {counted.used:,} rows used.", *counted.remarks(what)]
+
+
+def _count_data(
+    data: schema.Data, analysis: schema.Analysis, rule: ScoreBins | None, base: Path, inputs: Inputs
+) -> None:
+    with about("data"):
+        inside, overflow = _count(_events(data, analysis, base, inputs), analysis, rule)
+        if analysis.limit is None:  # no events give a limit, but no composition
+            inside.require_events()
+    inputs.remarks += _remarks(inside, "Data")
+    inputs.observed = [inside.observed(**bins) for bins in _energy_bins(analysis)]
+    if not inside.used and _OUTSIDE in inside.skipped:
+        inputs.warnings.append(f"All of the data are {_OUTSIDE}. Check the unit of {data.energy!r}, and log10.")
+    if overflow and (beyond := overflow.observed()):
+        inputs.overflow_observed = beyond
+        inputs.remarks.append(f"Data: the integral limits count {beyond.total():,} events above the last edge.")
 
 
 def _paths(names: list[Any], base: Path, inputs: Inputs) -> list[Path]:
@@ -115,17 +150,15 @@ def _per_bin(counts: Any, analysis: schema.Analysis, key: str) -> list[Any]:
     return list(counts)
 
 
-def _events(source: schema.Data, base: Path, inputs: Inputs) -> events.Events:
+def _events(source: schema.Data, analysis: schema.Analysis, base: Path, inputs: Inputs) -> events.Events:
+    """A source's table of events. Its files and frames are noted in `inputs`, for the record of provenance."""
     given = source.events or []
     paths = events.expand([item for item in given if isinstance(item, str | Path)], base)
+    frames = [item for item in given if not isinstance(item, str | Path)]
+    table = events.Events([*paths, *frames], source.columns, source.tree, declared=analysis.classes or ())
     inputs.files += paths
-    table = events.Events([*paths, *(x for x in given if not isinstance(x, str | Path))], source.columns, source.tree)
-    for name, frame in replace(table, sources=table.sources[len(paths) :]).frames():
-        digest = hashlib.sha256()
-        with events.reading(name):
-            for batch in frame.collect_batches():
-                digest.update(batch.hash_rows().to_numpy().tobytes())
-        inputs.frame_hashes[f"data frame {len(inputs.frame_hashes) + 1}"] = digest.hexdigest()
+    for frame in frames:
+        inputs.frame_hashes[f"data frame {len(inputs.frame_hashes) + 1}"] = events.checksum(table, frame)
     return table
 
 
@@ -135,13 +168,14 @@ def _score_bins(analysis: schema.Analysis, tables: dict[str, events.Events]) -> 
     if score.cut is not None or score.edges:
         return ScoreBins((np.array(score.edges if score.cut is None else [score.cut], dtype=float),))
     first = analysis.response[0].name
+    ranges = {"energy": (analysis.energy.edges[0], analysis.energy.edges[-1])} if analysis.energy else {}
     with about(f"response {first!r}"):
-        cells = score_histogram(tables[first], analysis.energy.edges if analysis.energy else None)
+        cells = score_histogram(tables[first], ranges)
     return ScoreBins.choose(cells.scores, cells.classes, cells.weights, score.bins, analysis.bins, cells.sizes)
 
 
-def _from_tally(counted: Tally, where: int, classes: Any, outcomes: Any, rule: ScoreBins | None) -> Response:
-    return replace(Response.from_table(*counted.table(where), classes, outcomes), bins=rule)
+def _from_tally(counted: Tally, bins: dict[str, int], classes: Any, outcomes: Any, rule: ScoreBins | None) -> Response:
+    return replace(Response.from_table(*counted.table(**bins), classes, outcomes), bins=rule)
 
 
 def _matrices(source: schema.Simulation, analysis: schema.Analysis, base: Path, inputs: Inputs) -> list[Any]:
@@ -156,7 +190,8 @@ def _matrices(source: schema.Simulation, analysis: schema.Analysis, base: Path, 
         return _in_declared_order(_with_declared_names(response, analysis), analysis)
 
     def in_place(counts: Any) -> Response:
-        rows, names = source.rows or "", (analysis.classes, analysis.outcomes)
+        assert source.rows  # the schema asks for it beside counts
+        rows, names = source.rows, (analysis.classes, analysis.outcomes)
         if source.test_size is None:
             return _in_declared_order(Response.from_counts(counts, rows, *names), analysis)
         return _in_declared_order(Response.from_probabilities(counts, rows, source.test_size, *names), analysis)

@@ -1,5 +1,6 @@
 """The analysis file: its keys, and errors that name them."""
 
+from collections import Counter
 from collections.abc import Mapping
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
@@ -9,12 +10,28 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from .._support import checks
 from .._support.errors import UnfoldError
+from ..limits.method_names import LimitMethod
+from .._support.types import Array
 
 FORMAT_VERSION = 1
+
+# In [selection] a list has an entry for each bin, while a tuple or an array has one for each class.
+_KEPT_AS_GIVEN = ("events", "efficiency", "error")
 
 
 def _listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _as_in_toml(value: Any) -> Any:
+    """NumPy's values, tuples and ranges as the numbers and lists that a file would give. Labelled values stay."""
+    if isinstance(value, np.ndarray | np.generic) and not np.ma.isMaskedArray(value):
+        return value.tolist()
+    if isinstance(value, list | tuple | range):
+        return [_as_in_toml(item) for item in value]
+    if isinstance(value, Mapping) and not isinstance(value, Counter):  # a Counter may spell one name in several ways
+        return {key: item if key in _KEPT_AS_GIVEN else _as_in_toml(item) for key, item in value.items()}
+    return value
 
 
 def _increasing(values: list[float]) -> list[float]:
@@ -28,10 +45,13 @@ Positive = Annotated[float, Field(gt=0)]
 Relative = Annotated[float, Field(ge=0, le=1)]
 Edges = Annotated[list[float], Field(max_length=1000), AfterValidator(_increasing)]
 Several = Annotated[list[Any], BeforeValidator(_listed), Field(min_length=1)]
+ByBin = Annotated[list[Any], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
 Rows = Literal["predicted", "true"]
 
 
 class Section(BaseModel):
+    """A table of the file, which takes no unknown key and no value of another type."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
 
@@ -49,6 +69,7 @@ class Data(Section):
 
     @property
     def columns(self) -> dict[str, str]:
+        """The heading of the column that plays each role."""
         roles = ("true", "predicted", "score", "weight", "energy", "count")
         return {role: name for role in roles if (name := getattr(self, role, None)) is not None}
 
@@ -64,6 +85,8 @@ class Data(Section):
 
 
 class Simulation(Data):
+    """A `[[response]]`: one model's test events or matrix."""
+
     name: Name = "simulation"
     true: str | None = None
     weight: str | None = None
@@ -82,12 +105,14 @@ class Simulation(Data):
 
 
 class Energy(Section):
+    """The energy bins."""
+
     edges: Annotated[Edges, Field(min_length=2)]
     log10: bool
     unit: str = "eV"
 
     @property
-    def energies(self) -> checks.Array:
+    def energies(self) -> Array:
         """The edges in `unit`."""
         return 10 ** np.array(self.edges) if self.log10 else np.array(self.edges)
 
@@ -100,6 +125,8 @@ class Energy(Section):
 
 
 class Score(Section):
+    """How scores become outcomes; with no key, automatically."""
+
     cut: float | None = None
     edges: Annotated[Edges, Field(min_length=1)] | None = None
     bins: Annotated[int, Field(ge=2, le=1000)] | None = None
@@ -112,11 +139,15 @@ class Score(Section):
 
 
 class Selection(Section):
-    efficiency: Annotated[list[Any], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
-    error: Annotated[list[Any], BeforeValidator(lambda value: value if isinstance(value, list) else [value])] = [0.0]
+    """The share of each class that reaches the classifier."""
+
+    efficiency: ByBin
+    error: ByBin = [0.0]
 
 
 class Posterior(Section):
+    """The sampler and its priors."""
+
     engine: Literal["auto", "fast", "pymc"] = "auto"
     prior: Positive | None = None
     response_prior: Annotated[float, Field(ge=0)] | None = None
@@ -124,8 +155,10 @@ class Posterior(Section):
 
 
 class Limit(Section):
+    """The class to set limits on, the method and the systematics."""
+
     signal: Name
-    method: Literal["bayes", "feldman-cousins", "profile", "cls", "conservative"] = "bayes"
+    method: LimitMethod = "bayes"
     exposure: Annotated[list[Positive], BeforeValidator(_listed)] | None = None
     exposure_unit: str = "km² sr yr"
     spectral_index: Annotated[float, Field(gt=1, le=10)] = 2.0
@@ -135,20 +168,28 @@ class Limit(Section):
 
 
 class Metrics(Section):
+    """Asks for the classifier's metrics."""
+
     positive: Name | None = None
 
 
 class Costs(Section):
+    """The cost or gain of each cell, by which the responses are ranked."""
+
     weights: list[list[float]]
     rows: Rows
     kind: Literal["costs", "gains"]
 
 
 class Validation(Section):
+    """The toy experiments that check each bin."""
+
     toys: Annotated[int, Field(ge=0, le=1_000_000)] = 200
 
 
 class Analysis(Section):
+    """The whole file."""
+
     format: int
     title: str = "Analysis"
     description: str = ""
@@ -169,6 +210,7 @@ class Analysis(Section):
 
     @property
     def bins(self) -> int:
+        """The number of energy bins; 1 if there are no edges."""
         return len(self.energy.edges) - 1 if self.energy else 1
 
     @model_validator(mode="after")
@@ -204,6 +246,8 @@ _SECTIONS = {section.__name__.lower(): section for section in Section.__subclass
 
 
 def parse(settings: Mapping[str, Any]) -> Analysis:
+    """Checked settings, from the keys of an analysis file or a mapping."""
+    settings = _as_in_toml(settings)
     version = settings.get("format")
     if isinstance(version, int) and version != FORMAT_VERSION:
         raise UnfoldError(f"format = {version} is not known to this release, which reads format = {FORMAT_VERSION}")
@@ -222,7 +266,8 @@ def _explain(fault: Any) -> str:
         section = _SECTIONS[where[0]] if len(where) > 1 else Analysis
         return f"unknown key {key}; {checks.suggestion(where[-1], section.model_fields)}"
     if fault["type"] == "missing":
-        return f"the key {key} is missing" + (f"; start the file with format = {FORMAT_VERSION}" * (key == "format"))
+        advice = f"; start the file with format = {FORMAT_VERSION}" if key == "format" else ""
+        return f"the key {key} is missing{advice}"
     if fault["type"] == "value_error":
         return ": ".join(filter(None, [key, str(fault["ctx"]["error"])]))
     message = "input should be a table" if fault["type"] == "model_type" else fault["msg"][0].lower() + fault["msg"][1:]

@@ -12,10 +12,11 @@ import bayes_unfold as bu
 
 from .._support.display import Result, Table, plain, printable
 from .._support.errors import UnfoldError
-from .._support.safety import Content, PathLike, check_files, real_path, write_files
+from .._support.safety import Content, PathLike, check_files, write_files
 from ..io import matrices
 
 JSON_FORMAT = 1
+_TWO_PANEL_INCHES = (11, 4.5)
 
 
 def _check_outputs(inputs: list[Any], plot: str | None, save: str | None = None) -> None:
@@ -35,13 +36,14 @@ def _plot_file(options: Namespace, result: Result, *plots: str) -> dict[PathLike
 
     from ..plots import canvas
 
-    figure = canvas.canvas(Figure(), (7 if len(plots) == 1 else 11, 4.5))
+    figure = canvas.canvas(Figure(), canvas.PANEL_INCHES if len(plots) == 1 else _TWO_PANEL_INCHES)
     for i, plot in enumerate(plots, 1):
         getattr(bu.plots, plot)(result, ax=figure.add_subplot(1, len(plots), i))
     return {options.plot: canvas.picture(figure, options.plot)}
 
 
 def _show(options: Namespace, result: Result, notes: Iterable[str] = (), **extras: Any) -> None:
+    """Print a result and any `extras`, as tables or as one JSON object. `notes` go to standard error."""
     for note in notes:
         print(printable(note), file=sys.stderr)
     if options.json:
@@ -61,15 +63,21 @@ def _inputs(options: Namespace, *, allow_empty: bool = False) -> matrices.Inputs
     )
 
 
-def _picked(options: Namespace, names: str) -> dict[str, Any]:
-    return {name: getattr(options, name) for name in names.split()}
-
-
 def unfold(options: Namespace) -> None:
+    """Print the composition by every method, and save its plot and draws if asked."""
     _check_outputs([options.response, options.observed], options.plot, options.save)
     response, observed, notes = _inputs(options)
-    settings = _picked(options, "engine prior response_prior seed level min_ess")
-    comparison = bu.compare(response, observed, kind=options.interval, **settings)
+    comparison = bu.compare(
+        response,
+        observed,
+        kind=options.interval,
+        engine=options.engine,
+        prior=options.prior,
+        response_prior=options.response_prior,
+        seed=options.seed,
+        level=options.level,
+        min_ess=options.min_ess,
+    )
     files = _plot_file(options, comparison, "plot_comparison")
     if options.save:
         from ..io.netcdf import as_netcdf
@@ -80,12 +88,25 @@ def unfold(options: Namespace) -> None:
 
 
 def limit(options: Namespace) -> None:
+    """Print a whole search, with a flux limit if there is an exposure."""
     _check_outputs([options.response, options.observed], options.plot)
     if options.exposure is None and (options.exposure_uncertainty or options.exposure_includes_efficiency):
         raise UnfoldError("the other exposure options need --exposure")
     response, observed, notes = _inputs(options, allow_empty=True)
-    names = "signal level method response_prior prior engine seed background_uncertainty efficiency_uncertainty"
-    found, extras = bu.search(response, observed, **_picked(options, names)), {}
+    found = bu.search(
+        response,
+        observed,
+        signal=options.signal,
+        level=options.level,
+        method=options.method,
+        response_prior=options.response_prior,
+        prior=options.prior,
+        engine=options.engine,
+        seed=options.seed,
+        background_uncertainty=options.background_uncertainty,
+        efficiency_uncertainty=options.efficiency_uncertainty,
+    )
+    extras = {}
     if options.exposure is not None:
         extras["flux"] = found.limit.flux(
             options.exposure,
@@ -97,6 +118,7 @@ def limit(options: Namespace) -> None:
 
 
 def validate(options: Namespace) -> None:
+    """Print each method's coverage in toys."""
     _check_outputs([options.response], options.plot)
     found = bu.validate(
         bu.read_response(options.response, options.rows, options.test_size),
@@ -105,14 +127,22 @@ def validate(options: Namespace) -> None:
         redraw_data=options.fix != "data",
         redraw_test=options.fix != "test",
         client=options.scheduler,
-        **_picked(options, "composition toys seed signal level steps workers"),
+        composition=options.composition,
+        toys=options.toys,
+        seed=options.seed,
+        signal=options.signal,
+        level=options.level,
+        steps=options.steps,
+        workers=options.workers,
     )
     write_files(_plot_file(options, found, "plot_coverage"))
     _show(options, found)
 
 
 def metrics(options: Namespace) -> None:
-    seed, extras = options.seed or 0, {}
+    """Print the classifier's metrics, with its total cost or gain if there are weights."""
+    seed = options.seed or 0
+    extras: dict[str, object] = {}
     notes: list[str] = []
     if options.observed:
         response, observed, notes = _inputs(options)
@@ -122,46 +152,54 @@ def metrics(options: Namespace) -> None:
         response = bu.read_response(options.response, options.rows, options.test_size)
         composition = shares = options.composition
         events = None
-    if path := options.costs or options.gains:
-        kind, weights = "costs" if options.costs else "gains", matrices.read_weights(path, response, options.rows)
+    if options.costs or options.gains:
+        kind = "costs" if options.costs else "gains"
+        weights = matrices.read_weights(options.costs or options.gains, response, options.rows)
         total = bu.expected_weight(
             response, weights, "predicted", composition=shares, events=events, level=options.level, seed=seed
         )
-        rows = [[f"total {kind}", total]]
-        extras["weights"] = (
-            {"kind": kind, "total": total}
-            if options.json
-            else Table("Weighted outcomes", ["", "value [interval]"], rows)
-        )
-    found = bu.metrics(response, composition=composition, seed=seed, **_picked(options, "positive level beta"))
+        if options.json:
+            extras["weights"] = {"kind": kind, "total": total}
+        else:
+            extras["weights"] = Table("Weighted outcomes", ["", "value [interval]"], [[f"total {kind}", total]])
+    found = bu.metrics(
+        response, composition=composition, seed=seed, positive=options.positive, level=options.level, beta=options.beta
+    )
     _show(options, found, notes, **extras)
 
 
 def cut(options: Namespace) -> None:
+    """Print the best cut on the scores in files of test events."""
     from ..io import events
 
-    for name in options.files:
-        real_path(name)  # refuses a name that no file can have
     paths = events.expand(options.files)
     _check_outputs(paths, options.plot)
     if (options.costs or options.gains) and options.objective != "cost":
         raise UnfoldError("--costs and --gains need --objective cost")
-    columns = {role: name for role, name in _picked(options, "true score weight").items() if name is not None}
+    columns = {"true": options.true, "score": options.score}
+    if options.weight is not None:
+        columns["weight"] = options.weight
     table, incomplete = events.load(events.Events(paths, columns, options.tree))
     choice = bu.choose_cut(
         true=table["true"],
-        scores=table["score"].to_numpy(),
-        weights=table["weight"].to_numpy() if "weight" in columns else None,
+        scores=table["score"],
+        weights=table.get("weight"),
         outcome_weights=options.costs or options.gains,
         kind="gains" if options.gains else "costs",
         seed=options.seed or 0,
-        **_picked(options, "signal events objective level holdout signal_events"),
+        signal=options.signal,
+        events=options.events,
+        objective=options.objective,
+        level=options.level,
+        holdout=options.holdout,
+        signal_events=options.signal_events,
     )
     write_files(_plot_file(options, choice, "plot_roc", "plot_cut"))
     _show(options, choice, [f"{incomplete:,} rows with missing values were left out."] if incomplete else [])
 
 
 def run(options: Namespace) -> None:
+    """Run an analysis file, and write its output folder."""
     output = options.output or f"{Path(options.analysis).stem}-results"
     result = bu.run_analysis(options.analysis, output, workers=options.workers)
     _show(options, result, [f"Wrote {Path(output, 'report.html')}, with figures, tables and draws beside it."])

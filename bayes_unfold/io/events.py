@@ -1,191 +1,200 @@
-"""Event tables, streamed in bounded memory: text, Parquet, ROOT trees and data frames."""
+"""The one way in for tables of events: any container, streamed in bounded memory as batches of columns by role."""
 
 import glob
-from collections.abc import Iterable, Iterator, Sequence
+import hashlib
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import polars as pl
+import numpy as np
 
 from .._support import checks, labels
 from .._support.errors import UnfoldError
-from .._support.safety import PathLike, about
-from . import grid
+from .._support.safety import PathLike, about, path_of, real_path
+from .._support.types import Array
+from .event_formats import tables_in
+from .event_table import Piece, Table
+
+if TYPE_CHECKING:
+    from .event_columns import Labels
 
 LABELS = ("true", "predicted")
-"""Roles whose columns hold names. All others (score, weight, energy, count) hold numbers."""
+"""Roles whose columns hold names. Any other role, such as score, weight, energy or count, holds numbers."""
 
-_MISSING_NUMBERS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"]
+_WORDS_FOR_MISSING = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"}  # "Na" is sodium
 
 
 def expand(patterns: Iterable[PathLike], base: Path = Path()) -> list[Path]:
     """The files that paths or globs name, each once."""
     found: dict[Path, Path] = {}
     for pattern in patterns:
-        matches = (
-            [pattern] if (base / pattern).exists() else sorted(glob.glob(str(pattern), root_dir=base, recursive=True))
-        )
+        path = base / path_of(pattern)
+        if real_path(path).exists():
+            matches = [path]
+        else:
+            matches = [base / match for match in sorted(glob.glob(str(pattern), root_dir=base, recursive=True))]
         if not matches:
-            raise UnfoldError(f"no file matches {base / pattern}")
-        found |= {(base / match).resolve(): base / match for match in matches}
+            raise UnfoldError(f"no file matches {path}")
+        found |= {real_path(match): match for match in matches}
     return list(found.values())
+
+
+class Batch(NamedTuple):
+    """Some events, with their columns by role. A missing number is NaN."""
+
+    labels: dict[str, "Labels"]
+    numbers: dict[str, Array]
+    rows: int
 
 
 @dataclass(frozen=True, eq=False)
 class Events:
-    """Files or data frames, and the column that plays each role."""
+    """Files or data frames, and the heading of the column that plays each role.
+
+    `tree` picks one of several tables in a ROOT or HDF5 file. `declared` has the names that the user gave to classes.
+    """
 
     sources: Sequence[Any]
     columns: dict[str, str]
     tree: str | None = None
+    declared: Collection[str] = ()
 
-    def frames(self) -> Iterator[tuple[str, pl.LazyFrame]]:
-        """Pieces of the table with their source's name. Columns are named by role, and missing values are null.
+    def batches(self, source: Any) -> Iterator[Batch]:
+        """The events of one of the sources. Call it within `reading(source)`."""
+        table = self._table(source)
+        wanted = labels.positions(self.columns.values(), _stripped(table.header), "column")
+        headings = [table.header[i].strip() for i in wanted]
+        if repeated := [name for name in headings if _stripped(table.header).count(name) > 1]:
+            raise UnfoldError(f"the header names more than one column {repeated[0]!r}; keep one")
+        for piece in table.read(wanted):
+            if len(piece.columns[0]):
+                yield self._batch(piece, headings)
 
-        `unreadable` holds the text of any cell that should be a number and is not.
-        """
-        for source in self.sources:
-            name = str(source) if isinstance(source, Path) else "the data frame"
-            with reading(name):
-                for frame, decimal_comma in self._raw_frames(source):
-                    yield name, self._by_role(frame, decimal_comma)
+    def words_for_missing(self, predicted: Iterable[str | None] = ()) -> set[str | None]:
+        """The true labels that mean "not known". A word such as NA is a class only if predicted or declared."""
+        return {None, *(_WORDS_FOR_MISSING - {*predicted, *self.declared})}
 
-    def _raw_frames(self, source: Any) -> Iterator[tuple[pl.LazyFrame, bool]]:
-        if isinstance(source, pl.DataFrame | pl.LazyFrame):
-            yield source.lazy(), False
-        elif not isinstance(source, Path):
-            if not hasattr(source, "iloc"):
-                raise UnfoldError(f"events must be paths, or pandas or Polars frames, not {type(source).__name__}")
-            yield (
-                pl.from_pandas(source[list(dict.fromkeys(self._matching(list(source.columns)).values()))]).lazy(),
-                False,
+    def _fit(self, header: list[str]) -> int:
+        return sum(i is not None for i in labels.find(self.columns.values(), _stripped(header)))
+
+    def _table(self, source: Any) -> Table:
+        """The table named by `tree` or, without it, the only one that has the columns."""
+        tables = tables_in(source, self._fit)
+        if not tables:
+            raise UnfoldError("the file holds no table of events")
+        names = [table.name for table in tables]
+        if self.tree is not None and names != [None]:
+            tables = [table for table in tables if table.name == (self.tree.strip("/") or "/")]
+        elif len(tables) > 1:
+            tables = [table for table in tables if self._fit(table.header) == len(self.columns)]
+            if not tables:
+                wanted = labels.listed(self.columns.values())
+                raise UnfoldError(f"none of the tables {labels.listed(names)} has the columns {wanted}")
+        if len(tables) != 1:
+            raise UnfoldError(f"set tree to one of the file's trees or tables: {labels.listed(names)}")
+        return tables[0]
+
+    def _batch(self, piece: Piece, headings: list[str]) -> Batch:
+        from .event_columns import labels_of, numbers_of
+
+        columns = dict(zip(self.columns, piece.columns, strict=True))
+        heading = dict(zip(self.columns, headings, strict=True))
+        named = {role: labels_of(column, heading[role], piece) for role, column in columns.items() if role in LABELS}
+        _refuse_second_header(named, heading)
+        numbers = {
+            role: numbers_of(column, heading[role], piece, counts=role == "count")
+            for role, column in columns.items()
+            if role not in LABELS
+        }
+        batch = Batch(named, numbers, len(piece.columns[0]))
+        return _without_empty_lines(batch) if piece.lines is not None and len(columns) > 1 else batch
+
+
+def _stripped(header: list[str]) -> tuple[str, ...]:
+    return tuple(name.strip() for name in header)
+
+
+def _refuse_second_header(named: dict[str, "Labels"], heading: dict[str, str]) -> None:
+    for role, column in named.items():
+        repeats = {name for name in column.names if name and name.casefold() == heading[role].casefold()}
+        # Under the heading "true", True is a label like any other. A second header shows in the other columns.
+        if repeats and heading[role].casefold() != "true" and column.among(repeats).any():
+            raise UnfoldError(
+                f"the header {heading[role]!r} appears again, so the file holds two tables; keep one in each file"
             )
-        elif source.suffix.lower() in (".parquet", ".pq"):
-            yield pl.scan_parquet(source, glob=False), False
-        elif source.suffix.lower() == ".root":
-            yield from ((frame.lazy(), False) for frame in self._root_frames(source))
-        else:
-            yield self._text_frame(source)
 
-    def _matching(self, header: list[Any]) -> dict[str, Any]:
-        found = labels.positions(self.columns.values(), tuple(str(name).strip() for name in header), "column")
-        return {role: header[i] for role, i in zip(self.columns, found, strict=True)}
 
-    def _text_frame(self, path: Path) -> tuple[pl.LazyFrame, bool]:
-        rows, separator, line_end = grid.read_grid(path, head=True)
-        if not rows:
-            raise UnfoldError("the file is empty")
-        wanted = list(self.columns.values())
-        header = max(
-            rows[:50],
-            key=lambda row: (sum(i is not None for i in labels.find(wanted, tuple(row.cells))), len(row.cells)),
-        )
-        names = [name or f"column {i}" for i, name in enumerate(header.cells)]
-        labels.names_of(names, None, "the header")
-        if separator not in ("", " "):
-            schema = dict.fromkeys(names, pl.String)
-            frame = pl.scan_csv(
-                path,
-                separator=separator,
-                eol_char=line_end,
-                has_header=False,
-                skip_lines=header.line,
-                schema=schema,
-                glob=False,
-                raise_if_empty=False,
-            )
-            return frame, separator != ","
-        body = [row for row in grid.read_grid(path).rows if row.line > header.line]
-        if uneven := [row.line for row in body if separator == " " and len(row.cells) != len(names)]:
-            raise UnfoldError(f"line {uneven[0]} does not have the header's {len(names)} columns")
-        table = {name: [row.cells[i] if i < len(row.cells) else "" for row in body] for i, name in enumerate(names)}
-        return pl.LazyFrame(table, schema=dict.fromkeys(names, pl.String)), True
-
-    def _root_frames(self, path: Path) -> Iterator[pl.DataFrame]:
-        try:
-            import uproot
-        except ImportError:
-            raise UnfoldError("ROOT files need the optional extra: pip install '.[root]'") from None
-        with uproot.open({path: None}, array_cache=None) as file:
-            trees = file.keys(cycle=False, filter_classname=["TTree", "ROOT::RNTuple"])
-            if self.tree not in trees and (self.tree is not None or len(trees) != 1):
-                raise UnfoldError(f"set tree to one of the file's trees: {labels.listed(trees) or 'it has none'}")
-            tree = file[self.tree or trees[0]]
-            branches = set(self._matching(tree.keys()).values())
-            for arrays in tree.iterate(filter_name=branches.__contains__, library="np", step_size=1_000_000):
-                if any(a.ndim != 1 or (a.dtype == object and not isinstance(a[0], str)) for a in arrays.values()):
-                    raise UnfoldError("each branch must have one value for each event")
-                yield pl.DataFrame(arrays)
-
-    def _by_role(self, frame: pl.LazyFrame, decimal_comma: bool) -> pl.LazyFrame:
-        schema = frame.collect_schema()
-        columns, unreadable, blank = {}, [pl.lit(None, pl.String)], []
-        for role, name in self._matching(schema.names()).items():
-            column, is_text = pl.col(f"\0{role}"), schema[name] == pl.String
-            if role in LABELS:
-                columns[role] = column.fill_nan(None) if schema[name].is_float() else column
-            elif is_text:
-                text = column.str.strip_chars()
-                marks = {"−": "-"} | ({",": "."} if decimal_comma else {})
-                number = text.str.replace_many(marks).cast(pl.Float64, strict=False)
-                columns[role] = number.fill_nan(None)
-                unreadable.append(
-                    pl.when(number.is_null() & ~text.str.to_lowercase().is_in(_MISSING_NUMBERS)).then(text)
-                )
-            else:
-                columns[role] = column.cast(pl.Float64).fill_nan(None)
-            blank.append(column.str.strip_chars().fill_null("") == "" if is_text else pl.lit(False))
-        renamed = frame.select(
-            pl.nth(schema.names().index(name)).alias(f"\0{role}")
-            for role, name in self._matching(schema.names()).items()
-        )
-        if len(blank) > 1:
-            renamed = renamed.filter(~pl.all_horizontal(blank))  # empty lines are no events
-        return renamed.select(**columns, unreadable=pl.coalesce(unreadable))
-
-    def label(self, role: str, value: Any) -> str | None:
-        """A label as text, the same for 1, 1.0 and " 1"; None if it is missing."""
-        text = "" if value is None else labels.spelling(value).strip()
-        if text.casefold() == self.columns[role].casefold() and not isinstance(value, bool):
-            raise UnfoldError(f"the header {text!r} appears again, so the file holds two tables; keep one in each file")
-        whole, _, decimals = text.partition(".")
-        return (whole if whole.lstrip("-").isdigit() and decimals and not decimals.strip("0") else text) or None
+def _without_empty_lines(batch: Batch) -> Batch:
+    empty = np.ones(batch.rows, bool)
+    for column in batch.labels.values():
+        if empty.any():
+            empty &= column.among({None})
+    for values in batch.numbers.values():
+        empty &= np.isnan(values)
+    if not empty.any():
+        return batch
+    return Batch(
+        {role: column._replace(codes=column.codes[~empty]) for role, column in batch.labels.items()},
+        {role: values[~empty] for role, values in batch.numbers.items()},
+        batch.rows - int(empty.sum()),
+    )
 
 
 @contextmanager
-def reading(name: str) -> Iterator[None]:
-    with about(name):
+def reading(source: Any) -> Iterator[None]:
+    """Name the source in any error from inside, and turn a library's complaint about it into an `UnfoldError`."""
+    with about(source if isinstance(source, Path) else "the data frame"):
         try:
             yield
-        except (UnfoldError, UnicodeError):
+        except (UnfoldError, UnicodeError, OSError, MemoryError):
             raise
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, ValueError, TypeError) as error:
-            raise UnfoldError(f"cannot be read as a table of events: {str(error).strip().splitlines()[0]}") from None
+        except Exception as error:  # a damaged file raises whatever its library's parser or decompressor does
+            cause = str(error).strip().partition("\n")[0] or type(error).__name__
+            raise UnfoldError(f"cannot be read as a table of events: {cause}") from None
 
 
-def refuse_unreadable(column: pl.Series) -> None:
-    if len(found := column.drop_nulls()):
-        raise UnfoldError(f"{found[0]!r} is not a number")
+def checksum(events: Events, source: Any) -> str:
+    """The SHA-256 of the values in a source's columns, however they are cut into batches."""
+    digests = {role: hashlib.sha256() for role in events.columns}
+    with reading(source):
+        for batch in events.batches(source):
+            for role, column in batch.labels.items():
+                of_names = np.array([hashlib.sha256((name or "").encode()).digest()[:8] for name in column.names])
+                digests[role].update(of_names.astype("S8")[column.codes].tobytes())
+            for role, values in batch.numbers.items():
+                digests[role].update(values.astype("<f8").tobytes())
+    return hashlib.sha256(b"".join(digest.digest() for digest in digests.values())).hexdigest()
 
 
-def load(events: Events) -> tuple[pl.DataFrame, int]:
-    """The complete rows in memory, and the number that were incomplete."""
-    parts, names = [], [role for role in LABELS if role in events.columns]
-    spellings: dict[str, str] = {}
-    for name, frame in events.frames():
-        with reading(name):
-            part = frame.collect(engine="streaming")
-            refuse_unreadable(part["unreadable"])
-            for role in names:
-                found = part[role].drop_nulls().unique(maintain_order=True)
-                checks.size(0, len(found))
-                text = [events.label(role, value) for value in found]
-                text = [label and spellings.setdefault(labels.loosely(label), label) for label in text]
-                part = part.with_columns(pl.col(role).replace_strict(found, text, default=None, return_dtype=pl.String))
-            parts.append(part.drop("unreadable"))
-    whole = pl.concat(parts) if parts else pl.DataFrame()
-    if (complete := whole.drop_nulls()).is_empty():
+def load(events: Events) -> tuple[dict[str, Any], int]:
+    """The columns of the complete rows, in memory and by role, and the number of rows that lack a value."""
+    import pandas as pd
+
+    parts: dict[str, list[Array]] = {role: [] for role in events.columns}
+    codes: dict[str, dict[str | None, int]] = {role: {} for role in LABELS if role in events.columns}
+    missing, incomplete = events.words_for_missing(), 0
+    for source in events.sources:
+        with reading(source):
+            for batch in events.batches(source):
+                lacking = [column.among(missing) for column in batch.labels.values()]
+                lacking += [np.isnan(values) for values in batch.numbers.values()]
+                complete = ~np.any(lacking, axis=0)
+                incomplete += batch.rows - int(complete.sum())
+                for role, column in batch.labels.items():
+                    known = codes[role]
+                    renumbered = np.array([known.setdefault(name, len(known)) for name in column.names], np.int32)
+                    parts[role].append(renumbered[column.codes[complete]])
+                for role, values in batch.numbers.items():
+                    parts[role].append(values[complete])
+    if not any(len(part) for column in parts.values() for part in column):
         raise UnfoldError(f"no event has a value in each of {labels.listed(events.columns.values())}")
-    return complete, len(whole) - len(complete)
+
+    columns: dict[str, Any] = {role: np.concatenate(parts.pop(role)) for role in events.columns}
+    for role, known in codes.items():
+        used = np.bincount(columns[role], minlength=len(known)) > 0
+        checks.size(0, int(used.sum()))
+        unified = labels.unify(name for name, code in known.items() if used[code])
+        columns[role] = pd.Series(pd.Categorical([unified.get(name) for name in known])[columns[role]])
+    return columns, incomplete

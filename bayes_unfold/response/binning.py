@@ -13,13 +13,17 @@ from .._support.types import Array, Names
 EVENTS_PER_BIN = 100
 """Automatic bins hold about this many effective test events or more."""
 
+_MOST_BINS_PER_CLASS = 10
 _ROUNDING = 1e-9  # sums of the same weights in another order differ by less than this share
+_FEW_EDGES = 40  # up to here, comparing with every edge is faster than a binary search
 
 
 def scores_of(values: Any, name: str = "scores") -> Array:
-    """One score, or one row of class probabilities, for each event."""
-    fast = isinstance(values, np.ndarray) and values.dtype == float and not np.ma.isMaskedArray(values)
-    scores = values if fast else checks.numbers_of(values, name)
+    """One score, or one row of class probabilities, for each event. Floats keep their own precision."""
+    if hasattr(values, "to_numpy"):
+        values = values.to_numpy()
+    is_floats = isinstance(values, np.ndarray) and values.dtype in (np.float16, np.float32, np.float64)
+    scores = values if is_floats and not np.ma.isMaskedArray(values) else checks.numbers_of(values, name)
     if scores.ndim == 2 and scores.shape[1] == 1:
         scores = scores[:, 0]
     if scores.ndim not in (1, 2) or not scores.size:
@@ -27,6 +31,38 @@ def scores_of(values: Any, name: str = "scores") -> Array:
     if np.isnan(scores).any():
         raise UnfoldError(f"{name}: the score of event {np.argwhere(np.isnan(scores))[0, 0]} is missing")
     return scores
+
+
+def bin_numbers(values: Array, edges: Sequence[float] | Array) -> Array:
+    """The number of edges at or below each value, compared in the values' own precision.
+
+    In single precision 0.7 is 0.699999988, and it must still count as lying on the edge 0.7.
+    """
+    edges = _rounded_to(values.dtype, np.asarray(edges, float))
+    if len(edges) > _FEW_EDGES:
+        return np.searchsorted(edges, values, side="right")
+    numbers = np.zeros(len(values), np.uint8)
+    for edge in edges:
+        numbers += values >= edge
+    return numbers
+
+
+def _rounded_to(precision: np.dtype, edges: Array) -> Array:
+    """`edges` in a narrower type of float, unless one of them lies beyond that type's range."""
+    with np.errstate(over="ignore"):
+        rounded = edges.astype(precision)
+    beyond = np.isinf(rounded) | ((rounded == 0) & (edges != 0))
+    return np.where(beyond, edges, rounded) if beyond.any() else rounded
+
+
+def _widened(edges: Array) -> Array:
+    """Edges taken from scores of single precision, placed so that a score on one stays on it in any precision.
+
+    Such a score may come back widened (0.699999988) or as text (0.7), so the edge is the lower of the two.
+    """
+    if edges.dtype == float:
+        return edges
+    return np.minimum(edges.astype(float), edges.astype(str).astype(float))
 
 
 def edge_labels(edges: Sequence[float] | Array, least_digits: int) -> list[str]:
@@ -46,6 +82,9 @@ class ScoreBins:
     edges: tuple[Array, ...]
     columns: int = 1
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "edges", tuple(map(_widened, self.edges)))
+
     @classmethod
     def choose(
         cls, scores: Array, classes: Array, weights: Array | None, bins: Any, parts: int = 1, sizes: Array | float = 1.0
@@ -58,7 +97,7 @@ class ScoreBins:
         columns = 1 if scores.ndim == 1 else scores.shape[1]
         if bins is not None and not np.isscalar(bins):
             edges = checks.numbers_of(bins, "bins", ndim=1)
-            if columns > 2 or not (np.isfinite(edges).all() and (np.diff(edges) > 0).all()):
+            if columns > 2 or not (np.isfinite(edges).all() and (edges[1:] > edges[:-1]).all()):
                 raise UnfoldError("bins must be a number of bins or, for a single score, increasing inner edges")
             return cls((edges,), columns)
         weights = _shares_of_class(weights, classes)
@@ -67,18 +106,21 @@ class ScoreBins:
             sizes = np.broadcast_to(sizes, used.shape)[used]
             scores, classes, weights = scores[used], classes[used], weights[used]
         if bins is None:
-            present = len(np.unique(classes))
-            effective = (1 + _ROUNDING) * weights.sum() ** 2 / (weights**2 / sizes).sum() / parts
-            bins = max(2, present, min(effective // EVENTS_PER_BIN, round(effective ** (1 / 3)), 10 * present))
+            effective_events = (1 + _ROUNDING) * weights.sum() ** 2 / (weights**2 / sizes).sum() / parts
+            bins = _automatic_number(effective_events, len(np.unique(classes)))
         bins = checks.whole(bins, "bins", 2, checks.MAX_OUTCOMES)
         group, value = _project(scores)
         groups = 1 if columns <= 2 else columns
         shares = np.bincount(group, weights, groups) / weights.sum()
-        cuts = [(group == g, max(1, round(bins * share))) for g, share in enumerate(shares)]
-        return cls(tuple(_equal_shares(value[inside], weights[inside], count) for inside, count in cuts), columns)
+        edges_by_group = []
+        for g, share in enumerate(shares):
+            inside = group == g
+            edges_by_group.append(_equal_shares(value[inside], weights[inside], max(1, round(bins * share))))
+        return cls(tuple(edges_by_group), columns)
 
     @property
     def names(self) -> Names:
+        """The outcomes, each named by its range of scores."""
         names = []
         for g, edges in enumerate(self.edges):
             ends = ["-inf", *edge_labels(edges, 4), "inf"]
@@ -94,9 +136,15 @@ class ScoreBins:
         outcome, offset = np.empty(len(value), dtype=np.intp), 0
         for g, edges in enumerate(self.edges):
             inside = group == g
-            outcome[inside] = offset + np.searchsorted(edges, value[inside], side="right")
+            outcome[inside] = bin_numbers(value[inside], edges).astype(np.intp) + offset
             offset += len(edges) + 1
         return outcome
+
+
+def _automatic_number(effective_events: float, classes: int) -> float:
+    """The cube root of the events, as is usual for a histogram, but at least one bin for each class."""
+    wanted = min(round(effective_events ** (1 / 3)), effective_events // EVENTS_PER_BIN, _MOST_BINS_PER_CLASS * classes)
+    return max(2, classes, wanted)
 
 
 def _shares_of_class(weights: Array | None, classes: Array) -> Array:
@@ -110,6 +158,7 @@ def _shares_of_class(weights: Array | None, classes: Array) -> Array:
 
 
 def _project(scores: Array) -> tuple[Array, Array]:
+    """Each event's group (its most probable column, or 0 for a single score), and the value that is binned."""
     if scores.ndim == 2 and scores.shape[1] > 2:
         return scores.argmax(1), scores.max(1)
     return np.zeros(len(scores), dtype=np.intp), scores if scores.ndim == 1 else scores[:, 1]

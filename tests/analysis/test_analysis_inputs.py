@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import bayes_unfold as bu
 from bayes_unfold.analysis import schema
 from bayes_unfold.analysis.inputs import gather
-from bayes_unfold.io import score_histogram
+from bayes_unfold.io import event_formats, score_histogram
 
 QUICK = {"format": 1, "seed": 1, "validation": {"toys": 0}}
 MATRIX = {"rows": "predicted", "counts": [[800, 100], [200, 900]]}
@@ -123,7 +123,8 @@ def test_bins_from_a_thinned_table_depend_only_on_its_events(tmp_path_factory, s
     rows = counted(events).sort("score", descending=True).with_columns(pl.col("weight") * scale)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(score_histogram, "MOST_CELLS", 400)
-        patch.setattr(score_histogram, "_BATCH_ROWS", 700)
+        patch.setattr(event_formats, "BATCH_ROWS", 700)
+        patch.setattr(score_histogram, "_ROWS_AT_ONCE", 1000)
         one_a_row = response_of(events, folder, weight="weight", **SCORED)
         split = response_of([rows[:20], rows[20:]], folder, weight="weight", count="count", **SCORED)
     np.testing.assert_array_equal(one_a_row.bins.edges, split.bins.edges)
@@ -168,3 +169,64 @@ def test_a_level_that_python_takes():
     result = bu.run_analysis(QUICK | {"level": 0.9999, "classes": ["a", "b"], "response": MATRIX, "costs": costs})
     expected = bu.rank_classifiers({"simulation": bu.Response.from_counts(**MATRIX)}, **costs, level=0.9999, seed=1)
     assert result.rankings["all"].totals == expected.totals
+
+
+def test_python_values_are_taken_as_their_toml_equals(tmp_path):
+    plain = {"seed": 3, "classes": ["0", "1"], "energy": {"edges": [18.0, 18.5, 19.0], "log10": True}}
+    plain |= {"response": [MATRIX | {"counts": [MATRIX["counts"]] * 2}], "limit": {"signal": "1", "exposure": [1, 2]}}
+    given = {"seed": np.int64(3), "classes": range(2), "energy": {"edges": np.linspace(18, 19, 3), "log10": np.True_}}
+    given |= {"response": (MATRIX | {"counts": np.array([MATRIX["counts"]] * 2)},)}
+    given |= {"limit": {"signal": np.int8(1), "exposure": (np.float32(1), 2)}}
+    common = QUICK | {"data": {"counts": [[3, 7], [4, 6]]}}
+    assert schema.parse(common | given) == schema.parse(common | plain)
+
+
+@pytest.mark.parametrize("score", [{"cut": 0.7}, {"edges": [-1e308, 0.7, 1e308]}])
+@pytest.mark.filterwarnings("error")
+def test_single_precision_values_on_an_edge_stay_on_it(score, tmp_path):
+    columns = {"true": list("aab"), "score": np.float32([0.1, 0.7, 0.7]), "energy": np.float32([18.3] * 3)}
+    pl.DataFrame(columns).write_parquet(tmp_path / "test.parquet")
+    source = {"events": "test.parquet", "energy": "energy", **SCORED}
+    inputs = inputs_of(tmp_path, response=source, score=score, energy={"edges": [18, 18.3, 19], "log10": True})
+    counts = inputs.response("simulation", 1).counts
+    assert counts[counts.any(1)].tolist() == [[1, 0], [1, 1]]
+
+
+def test_automatic_bins_from_single_precision_fit_data_in_any(tmp_path):
+    events = scored(3000, 1)
+    narrow = events.cast({"score": pl.Float32})
+    expected = response_of(events, tmp_path, **SCORED)
+    for response in (
+        response_of(narrow, tmp_path, **SCORED),
+        bu.Response.from_scores(true=narrow["true"], scores=narrow["score"]),
+    ):
+        np.testing.assert_array_equal(response.counts, expected.counts)
+        for scores in (events["score"], narrow["score"], narrow["score"].cast(pl.Float64)):
+            np.testing.assert_array_equal(response.count(scores), expected.counts.sum(1))
+
+
+@pytest.mark.filterwarnings("error")
+def test_single_precision_scores_on_a_given_edge():
+    scores = np.float32([0.1, 0.7, 0.7, np.inf])
+    response = bu.Response.from_scores(true=list("aabb"), scores=scores, bins=[0.7])
+    assert response.counts.tolist() == [[1, 0], [1, 2]]
+    assert response.count(pd.Series(scores)).tolist() == [1, 3]
+    widest = bu.Response.from_scores(true=list("ab"), scores=np.float32([-np.inf, 0]), bins=[-1e308, 1e308])
+    assert widest.counts.tolist() == [[1, 0], [0, 1], [0, 0]]
+
+
+def test_unknown_truth_beside_scores_is_a_class_only_if_declared(tmp_path):
+    source = {"events": pd.DataFrame({"true": ["a", "b", "NA"], "score": [0, 1, 2]}), **SCORED}
+    inputs = inputs_of(tmp_path, response=source)
+    assert inputs.response("simulation", 0).classes == ("a", "b")
+    assert "Response simulation: 1 rows left out (no true)." in inputs.remarks
+    declared = inputs_of(tmp_path, response=source, classes=["a", "b", "NA"])
+    assert declared.response("simulation", 0).counts.sum() == 3
+
+
+def test_a_frames_checksum_follows_its_values_alone(tmp_path):
+    def checksum(frame):
+        return inputs_of(tmp_path, response={"events": frame, **LABELLED}).frame_hashes
+
+    weighted = CELLS.assign(weight=1.0)
+    assert checksum(weighted) == checksum(pl.from_pandas(weighted)) != checksum(weighted.assign(true=list("abab")))
