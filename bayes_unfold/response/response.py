@@ -304,7 +304,25 @@ class Response(Result):
         return float(singular[0] / singular[-1]) if singular[-1] > SINGULAR else np.inf
 
     def confusable(self, most: int | None = 3) -> list[tuple[Hashable, Hashable, float]]:
-        """The pairs hardest to tell apart, each with the overlap of its outcomes: 0 for none, 1 for identical."""
+        """The pairs of classes that are hardest to tell apart.
+
+        Parameters
+        ----------
+        most : int or None
+            How many pairs to give at most; None for all.
+
+        Returns
+        -------
+        list of tuple
+            Two classes and the overlap of their outcomes: 0 for none, 1 for identical.
+
+        Examples
+        --------
+        >>> import bayes_unfold as bu
+        >>> response = bu.Response.from_counts([[75, 50], [25, 50]], "predicted", ["p", "Fe"])
+        >>> response.confusable()
+        [('p', 'Fe', 0.75)]
+        """
         most = None if most is None else checks.whole(most, "most")
         q = self.matrix
         overlap = np.zeros((len(self.classes),) * 2)
@@ -315,13 +333,49 @@ class Response(Result):
         return [(self.classes[i], self.classes[j], float(overlap[i, j])) for i, j in pairs if overlap[i, j] > 0]
 
     def fold(self, composition: ByName) -> Array:
-        """Eq. 2: the predicted fractions or counts that true fractions or counts give."""
+        """The predicted fractions or counts that true fractions or counts give (Eq. 2).
+
+        Parameters
+        ----------
+        composition : list or mapping
+            A fraction or a count for each class.
+
+        Returns
+        -------
+        array
+            One for each outcome.
+
+        Examples
+        --------
+        >>> import bayes_unfold as bu
+        >>> response = bu.Response.from_counts([[75, 50], [25, 50]], "predicted", ["p", "Fe"])
+        >>> response.fold({"p": 200, "Fe": 800}).tolist()
+        [550.0, 450.0]
+        """
         true = labels.ordered(composition, self.classes, "composition", missing=0)
         checks.cells(true, "composition", ("class", self.classes))
         return self.matrix @ true
 
     def composition(self, shares: ByName) -> Array:
-        """`shares` of the classes, in their order and scaled to sum to 1."""
+        """Shares of the classes as fractions.
+
+        Parameters
+        ----------
+        shares : list or mapping
+            A number for each class, on any scale. A class that a mapping leaves out has 0.
+
+        Returns
+        -------
+        array
+            In the order of `classes`, and summing to 1.
+
+        Examples
+        --------
+        >>> import bayes_unfold as bu
+        >>> response = bu.Response.from_counts([[75, 50], [25, 50]], "predicted", ["p", "Fe"])
+        >>> response.composition({"Fe": 3, "p": 1}).tolist()
+        [0.25, 0.75]
+        """
         true = labels.ordered(shares, self.classes, "composition", missing=0)
         checks.cells(true, "composition", ("class", self.classes))
         if not true.any():
@@ -331,7 +385,25 @@ class Response(Result):
         return true / true.sum()
 
     def count(self, predictions: ByEvent) -> Array:
-        """Observed counts from the data's per-event labels, or from its scores if this response bins scores."""
+        """Count the data's events by outcome.
+
+        Parameters
+        ----------
+        predictions : list, array or column
+            Each event's predicted label, or its score if this response bins scores.
+
+        Returns
+        -------
+        array
+            Observed counts, in the order of `outcomes`.
+
+        Examples
+        --------
+        >>> import bayes_unfold as bu
+        >>> response = bu.Response.from_counts([[75, 50], [25, 50]], "predicted", ["p", "Fe"])
+        >>> response.count(["Fe", "p", "Fe"]).tolist()
+        [1, 2]
+        """
         if self.bins is not None:
             return np.bincount(self.bins.assign(scores_of(predictions)), minlength=len(self.outcomes))
         return np.bincount(counting.positions(predictions, self.outcomes, "predictions"), minlength=len(self.outcomes))
@@ -355,7 +427,24 @@ class Response(Result):
         return labels.positions([name], self.classes, what)[0]
 
     def reordered(self, classes: GivenNames = None, outcomes: GivenNames = None) -> Self:
-        """The same response with its classes or outcomes in another order."""
+        """The same response in another order.
+
+        Parameters
+        ----------
+        classes, outcomes : list, optional
+            All the names, in the order wanted.
+
+        Returns
+        -------
+        Response
+
+        Examples
+        --------
+        >>> import bayes_unfold as bu
+        >>> response = bu.Response.from_counts([[75, 50], [25, 50]], "predicted", ["p", "Fe"])
+        >>> response.reordered(classes=["Fe", "p"]).classes
+        ('Fe', 'p')
+        """
         rows, columns = _order(outcomes, self.outcomes, "outcomes"), _order(classes, self.classes, "classes")
         if self.bins is not None and rows != sorted(rows):
             raise UnfoldError("score bins cannot be reordered")
@@ -369,15 +458,31 @@ class Response(Result):
         )
 
     def merge(self, groups: Mapping[Hashable, Iterable[Hashable]]) -> "Response":
-        """Pool classes, and the outcomes named after them: `{"hadron": ["p", "He"]}`.
+        """Pool classes, and the outcomes named after them.
 
         This takes the mix within each group to be the same in the data as in the test set.
+
+        Parameters
+        ----------
+        groups : mapping
+            Each new class's name, and the classes that it pools.
+
+        Returns
+        -------
+        Response
+
+        Examples
+        --------
+        >>> import bayes_unfold as bu
+        >>> response = bu.Response.from_counts([[5, 1, 0], [2, 6, 1], [0, 1, 9]], "predicted", ["p", "He", "gamma"])
+        >>> response.merge({"hadron": ["p", "He"]}).counts.tolist()
+        [[14.0, 1.0], [1.0, 9.0]]
         """
         if self.exact.any():
             raise UnfoldError("exact rates cannot be merged, because they do not give the mix within a group")
         true, predicted = list(self.classes), list(self.outcomes)
         own_outcomes = self.own_outcomes
-        for b, group in self._group_of_each_class(groups).items():
+        for b, group in _group_of_each_class(groups, self.classes).items():
             true[b] = group
             a = own_outcomes[b]
             if a is not None:
@@ -386,21 +491,6 @@ class Response(Result):
             self.counts, self.variances, predicted, true, dict.fromkeys(true), dict.fromkeys(predicted)
         )
         return replace(merged, bins=self.bins, warnings=self.warnings)
-
-    def _group_of_each_class(self, groups: Mapping[Hashable, Iterable[Hashable]]) -> dict[int, Hashable]:
-        """The new name of each class that `groups` lists, by its position."""
-        found: dict[int, Hashable] = {}
-        for group, members in checks.mapping(groups, "groups", "{'hadron': ['p', 'He']}").items():
-            what = f"the group {group!r}"
-            if isinstance(members, set):  # order does not matter here
-                members = list(members)
-            names = labels.names_of(members, None, what)
-            if not names:
-                raise UnfoldError(f"{what} has no classes")
-            for b in labels.positions(names, self.classes, what):
-                if found.setdefault(b, group) != group:
-                    raise UnfoldError(f"the class {self.classes[b]!r} is in two groups, {found[b]!r} and {group!r}")
-        return found
 
     def size_note(self) -> str:
         """A sentence on the test events in each class."""
@@ -418,3 +508,19 @@ class Response(Result):
 
 def _order(given: GivenNames, own: Names, what: str) -> list[int]:
     return labels.positions(labels.names_of(own if given is None else given, len(own), what), own, what)
+
+
+def _group_of_each_class(groups: Mapping[Hashable, Iterable[Hashable]], classes: Names) -> dict[int, Hashable]:
+    """The new name of each class that `groups` lists, by its position."""
+    found: dict[int, Hashable] = {}
+    for group, members in checks.mapping(groups, "groups", "{'hadron': ['p', 'He']}").items():
+        what = f"the group {group!r}"
+        if isinstance(members, set):  # order does not matter here
+            members = list(members)
+        names = labels.names_of(members, None, what)
+        if not names:
+            raise UnfoldError(f"{what} has no classes")
+        for b in labels.positions(names, classes, what):
+            if found.setdefault(b, group) != group:
+                raise UnfoldError(f"the class {classes[b]!r} is in two groups, {found[b]!r} and {group!r}")
+    return found
