@@ -35,7 +35,8 @@ def from_test_set(
         class_size = typical_weight * column.total if shares is None else shares[..., b]
         recall[:, b] = column.rates[is_own.argmax()]
         class_sizes[:, b] = class_size
-        predicted[filled] += column.rates * class_size
+        for outcome, rates in zip(filled, column.rates, strict=True):  # row by row, which spares copies of them all
+            predicted[outcome] += rates * class_size
         predicted[wrong_outcome, np.arange(draws)] += column.elsewhere * class_size
     events = class_sizes.sum(1, keepdims=True)
     return Margins(recall=recall, share=class_sizes / events, predicted=predicted.T / events)
