@@ -10,8 +10,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from .._support import checks
 from .._support.errors import UnfoldError
-from ..limits.method_names import LimitMethod
 from .._support.types import Array
+from ..limits.method_names import LimitMethod
 
 FORMAT_VERSION = 1
 

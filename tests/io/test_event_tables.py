@@ -4,6 +4,7 @@ import gzip
 import subprocess
 import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -121,6 +122,12 @@ def test_every_container_gives_the_same_response(tmp_path_factory, names, extras
 def test_observed_counts_in_every_container(name, tmp_path):
     frame = pd.DataFrame({"predicted": ["b", "a", "c"], "count": [900, 100, 0]})
     assert list(bu.read_observed(saved(frame, tmp_path, name)).items()) == [("b", 900), ("a", 100), ("c", 0)]
+
+
+def test_a_tntuple():
+    """uproot writes none, so ROOT made this file: TNtuple("n", "n", "true:predicted:weight"), a row for each cell."""
+    response = bu.read_response(Path(__file__).with_name("ntuple.root"))
+    assert (response.classes, response.counts.tolist()) == (("1", "2"), COUNTS)
 
 
 def test_booleans_are_zero_and_one(write):
