@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,19 +30,9 @@ class Flux:
     integral: float = math.nan
 
 
-def convention(limit: schema.Limit, binned: bool) -> str:
-    text = (
-        "Flux = count limit / (exposure × selection efficiency). Counts are corrected for the classifier, so the "
-        "exposure must not include its efficiency."
-    )
-    if not binned:
-        return text
-    return text + (
-        f" The signal's spectrum is taken as E^−{limit.spectral_index:g}, continuing above the last bin. An integral "
-        "limit sums all counts above its threshold, with each bin's background in proportion to its data and its "
-        "efficiency weighted by spectrum and exposure. Events above the last edge or in bins not solved are counted, "
-        "but add no exposure. Migration between energy bins is not modelled."
-    )
+class _Exposure(NamedTuple):
+    value: float
+    relative_error: float
 
 
 def flux_limits(
@@ -53,25 +44,36 @@ def flux_limits(
         return [], []
     within, above = np.full((2, len(solved), analysis.bins), np.nan)
     warnings = []
-    for m, (model, row) in enumerate(solved.items()):
-        for i, found in enumerate(row):
+    for model_index, (model, bins) in enumerate(solved.items()):
+        for index, found in enumerate(bins):
             if found.limit is None:
                 continue
-            exposure, error = _exposure(limit, found, i)
-            within[m, i] = found.limit.flux(exposure, exposure_uncertainty=error).flux
+            exposure, error = _exposure(limit, found, index)
+            within[model_index, index] = found.limit.flux(exposure, exposure_uncertainty=error).flux
             if energy:
                 try:
-                    above[m, i] = _integral_limit(analysis, inputs, row, i, seed)
+                    above[model_index, index] = _integral_limit(analysis, inputs, bins, index, seed)
                 except UnfoldError as fault:
                     warnings.append(f"No integral limit from bin {found.bin} up, for {model}: {fault}.")
-    within, above = within.max(0), above.max(0)
+    weakest_within, weakest_above = within.max(0), above.max(0)
     if energy is None:
-        return [Flux(inputs.bins[0], within[0])], warnings
+        return [Flux(bin=inputs.bins[0], in_bin=weakest_within[0])], warnings
     edges, slope = energy.energies, limit.spectral_index - 1
     centres = np.sqrt(edges[1:]) * np.sqrt(edges[:-1])
     # dΦ/dE at each bin's centre, if the flux within the bin is 1.
     density = slope / centres * (edges[:-1] / centres) ** slope / _share_within(edges, slope)
-    return list(map(Flux, inputs.bins, within, centres, within * density, edges[:-1], above)), warnings
+    fluxes = [
+        Flux(
+            bin=name,
+            in_bin=weakest_within[i],
+            energy=centres[i],
+            differential=weakest_within[i] * density[i],
+            threshold=edges[i],
+            integral=weakest_above[i],
+        )
+        for i, name in enumerate(inputs.bins)
+    ]
+    return fluxes, warnings
 
 
 def _share_within(edges: Array, slope: float) -> Array:
@@ -79,26 +81,28 @@ def _share_within(edges: Array, slope: float) -> Array:
     return -np.expm1(-slope * np.log1p(np.diff(edges) / edges[:-1]))
 
 
-def _integral_limit(analysis: schema.Analysis, inputs: Inputs, row: list[Solved], first: int, seed: int) -> float:
+def _integral_limit(analysis: schema.Analysis, inputs: Inputs, bins: list[Solved], first: int, seed: int) -> float:
     """One model's limit on the flux above the lower edge of bin `first`. Only solved bins add exposure."""
-    limit, energy, count_limit = analysis.limit, analysis.energy, row[first].limit
+    limit, energy = analysis.limit, analysis.energy
+    count_limit = bins[first].limit  # which serves as it is if nothing lies above this bin
     assert limit is not None and energy is not None and count_limit is not None
     edges, slope = energy.energies, limit.spectral_index - 1
-    usable = [i for i in range(first, len(row)) if row[i].limit]
-    exposures, errors = np.array([_exposure(limit, row[i], i) for i in usable]).T
+    usable = [i for i in range(first, len(bins)) if bins[i].limit]
+    exposures, errors = np.array([_exposure(limit, bins[i], i) for i in usable]).T
     # The signal events in each bin, if the flux above the threshold is 1.
     signal = exposures * (edges[first] / edges[usable]) ** slope * _share_within(edges, slope)[usable]
-    if first < len(row) - 1 or inputs.overflow_observed:
+    if first < len(bins) - 1 or inputs.overflow_observed:
         shares = dict(zip(usable, signal / signal.sum(), strict=True))
-        count_limit = limit_for(analysis, *pool_above(inputs, row, shares, limit.signal), seed)
+        response, observed = pool_above(inputs, bins, shares, limit.signal)
+        count_limit = limit_for(analysis, response, observed, seed)
     error = min(np.average(errors, weights=signal), 1)
     return count_limit.flux(signal.sum(), exposure_uncertainty=error).flux
 
 
-def _exposure(limit: schema.Limit, found: Solved, index: int) -> tuple[float, float]:
-    """The signal's exposure after selection, and its relative error."""
+def _exposure(limit: schema.Limit, found: Solved, index: int) -> _Exposure:
+    """The signal's exposure after selection."""
     exposure = in_bin(limit.exposure or [], index)
     if found.selection is None or found.response is None:
-        return exposure, limit.exposure_uncertainty
+        return _Exposure(exposure, limit.exposure_uncertainty)
     efficiency, error = (values[found.response.index(limit.signal)] for values in found.selection)
-    return exposure * efficiency, min(math.hypot(limit.exposure_uncertainty, error), 1)
+    return _Exposure(exposure * efficiency, min(math.hypot(limit.exposure_uncertainty, error), 1))

@@ -1,10 +1,9 @@
 """Running an analysis from start to finish."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from .._support import checks, parallel
 from .._support.display import plain
@@ -16,63 +15,117 @@ from ..validation.validate import validate
 from ..version import __version__
 from . import schema
 from .flux import flux_limits
-from .inputs import gather, hashes
+from .inputs import Inputs, gather, hashes
 from .result import AnalysisResult
 from .solve import Solved, solve
 
 
 def run_analysis(
-    analysis: PathLike | Mapping[str, Any], output: PathLike | None = None, *, workers: int | None = None
+    analysis: PathLike | Mapping[str, object], output: PathLike | None = None, *, workers: int | None = None
 ) -> AnalysisResult:
-    """Run an analysis file, or a mapping with the same keys, and write its report to the folder `output` if given.
+    """Run a whole analysis, and write its report if asked.
 
-    In a mapping, `events` may be pandas or Polars frames, `counts` may be histograms, and paths start from here.
+    Parameters
+    ----------
+    analysis : path or mapping
+        An analysis file, or a mapping with the same keys. In a mapping, `events` may be pandas or Polars frames,
+        `counts` may be histograms, and paths start from the working folder.
+    output : path, optional
+        The folder for the report, figures, tables and draws. It may hold only an earlier run's unchanged files.
+    workers : int, optional
+        How many bins are solved at once. The default is one for each core.
+
+    Returns
+    -------
+    AnalysisResult
+        The results of every bin under every model.
+
+    Examples
+    --------
+    >>> import bayes_unfold as bu
+    >>> settings = {
+    ...     "format": 1,
+    ...     "seed": 1,
+    ...     "classes": ["proton", "iron"],
+    ...     "data": {"counts": [3100, 6900]},
+    ...     "response": {"rows": "predicted", "counts": [[8000, 1000], [2000, 9000]]},
+    ...     "validation": {"toys": 0},
+    ... }
+    >>> round(bu.run_analysis(settings).composition()[0].mean, 2)
+    0.3
     """
     if isinstance(analysis, Mapping):
-        settings, base, own = schema.parse(analysis), Path(), []
+        settings, base, own_files = schema.parse(analysis), Path(), []
     else:
-        base, own = Path(analysis).parent, [Path(analysis)]
-        with about(analysis):
-            try:
-                settings = schema.parse(tomllib.loads(own[0].read_text(encoding="utf-8-sig")))
-            except tomllib.TOMLDecodeError as error:
-                raise UnfoldError(f"this is not valid TOML: {error}") from None
+        settings, base, own_files = _read(analysis), Path(analysis).parent, [Path(analysis)]
     if output is not None:
         from .report import folder
 
-        folder.check(Path(output), own)
-    result = _compute(settings, base, own, workers)
+        folder.check(Path(output), own_files)
+    result = _compute(settings, base, own_files, workers)
     if output is not None:
         folder.write(result, Path(output))
     return result
 
 
-def _compute(analysis: schema.Analysis, base: Path, own: list[Path], workers: int | None) -> AnalysisResult:
+def _read(path: PathLike) -> schema.Analysis:
+    with about(path):
+        try:
+            return schema.parse(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+        except tomllib.TOMLDecodeError as error:
+            raise UnfoldError(f"this is not valid TOML: {error}") from None
+
+
+def _compute(analysis: schema.Analysis, base: Path, own_files: list[Path], workers: int | None) -> AnalysisResult:
     seed, inputs = checks.seed_number(analysis.seed), gather(analysis, base)
-    inputs.files[:0] = own
+    inputs.files[:0] = own_files
     described = plain(analysis.model_dump(exclude_none=True))
     provenance = {"version": __version__, "seed": seed, "settings": described, "input_sha256": hashes(inputs, base)}
 
-    tasks = [(index, model) for model in inputs.responses for index in range(analysis.bins)]
-    solved: dict[str, list[Solved]] = {model: [] for model in inputs.responses}
-    workers = 1 if analysis.posterior.engine == "pymc" else workers  # nutpie already takes every core
-    for found in parallel.gather(partial(solve, analysis, inputs, seed), tasks, "Bins", "bins", workers):
-        solved[found.model].append(found)
-    everything = [found for row in solved.values() for found in row]
-    if all(found.error for found in everything):
-        raise UnfoldError(f"{'no bin could be solved; in the first, ' * (len(tasks) > 1)}{everything[0].error}")
-
-    fluxes, warnings = flux_limits(analysis, inputs, solved, seed)
-    warnings = inputs.warnings + warnings
-    for found in everything:
-        where = ", ".join([f"bin {found.bin}"] * (analysis.bins > 1) + [found.model] * (len(solved) > 1))
-        warnings += [f"{where}: {text}" if where else text for text in found.warnings]
-    central = [found for found in next(iter(solved.values())) if found.posterior and analysis.validation.toys]
-    validations = {found.bin: _validate(analysis, found, seed, workers) for found in central}
-    rankings = _rankings(analysis, solved, seed)
+    if analysis.posterior.engine == "pymc":
+        workers = 1  # nutpie already takes every core
+    solved = _solve_all(analysis, inputs, seed, workers)
+    fluxes, flux_warnings = flux_limits(analysis, inputs, solved, seed)
+    validations = {}
+    if analysis.validation.toys:
+        first_model = next(iter(solved.values()))
+        validations = {found.bin: _validate(analysis, found, seed, workers) for found in first_model if found.posterior}
     return AnalysisResult(
-        analysis, solved, fluxes, rankings, validations, inputs.remarks, provenance, inputs.files, tuple(warnings)
+        analysis=analysis,
+        solved=solved,
+        fluxes=fluxes,
+        rankings=_rankings(analysis, solved, seed),
+        validations=validations,
+        remarks=inputs.remarks,
+        provenance=provenance,
+        input_files=inputs.files,
+        warnings=(*inputs.warnings, *flux_warnings, *_bin_warnings(solved)),
     )
+
+
+def _solve_all(analysis: schema.Analysis, inputs: Inputs, seed: int, workers: int | None) -> dict[str, list[Solved]]:
+    """Each model's bins. Some may fail, but not all."""
+    tasks = [(index, model) for model in inputs.responses for index in range(analysis.bins)]
+    results = parallel.gather(partial(solve, analysis, inputs, seed), tasks, "Bins", "bins", workers)
+    if all(found.error for found in results):
+        message = results[0].error
+        if len(tasks) > 1:
+            message = f"no bin could be solved; in the first, {message}"
+        raise UnfoldError(message)
+    return {model: [found for found in results if found.model == model] for model in inputs.responses}
+
+
+def _bin_warnings(solved: dict[str, list[Solved]]) -> Iterator[str]:
+    """Each warning, headed by its bin and its model where there are several."""
+    for model, bins in solved.items():
+        for found in bins:
+            where = []
+            if len(bins) > 1:
+                where.append(f"bin {found.bin}")
+            if len(solved) > 1:
+                where.append(model)
+            for text in found.warnings:
+                yield f"{', '.join(where)}: {text}" if where else text
 
 
 def _validate(analysis: schema.Analysis, found: Solved, seed: int, workers: int | None) -> Validation:
@@ -95,9 +148,14 @@ def _validate(analysis: schema.Analysis, found: Solved, seed: int, workers: int 
 
 
 def _rankings(analysis: schema.Analysis, solved: dict[str, list[Solved]], seed: int) -> dict[str, Ranking]:
+    """For each bin that has a response, the models in order of their total cost or gain."""
+    costs = analysis.costs
+    if costs is None:
+        return {}
     rankings = {}
     for models in zip(*solved.values(), strict=True):
-        if (costs := analysis.costs) and (responses := {f.model: f.response for f in models if f.response}):
+        responses = {found.model: found.response for found in models if found.response}
+        if responses:
             with about("costs"):
                 rankings[models[0].bin] = rank_classifiers(
                     responses, costs.weights, costs.rows, costs.kind, level=analysis.level, seed=seed

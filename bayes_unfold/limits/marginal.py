@@ -179,7 +179,7 @@ def _log_integral(rates: Rates, fraction: float, rules: _Rules, weigh_by_gain: b
         # Known rates rank below all measured ones, and never tie with each other.
         widths[i] = -1.0 - i if rates[i].is_known else abs(coefficients[i]) * (highs[i] - lows[i])
         log_peak += log_kernel(rates[i], fit.peaks[i], 1.0)
-    outer, eliminated = widths.argmin(), widths.argmax()
+    outer, eliminated = int(widths.argmin()), int(widths.argmax())
     if outer == eliminated:
         return -np.inf
     inner = 3 - outer - eliminated  # the positions 0, 1 and 2 add up to 3

@@ -95,11 +95,9 @@ def test_models_give_a_band_and_the_weakest_limit():
     row = result.composition()[0]
     assert (row.mean, row.models_low, row.models_high) == pytest.approx((0.3, 0.3, 0.42), abs=0.003)
     assert row.sd == pytest.approx(0.0128, rel=0.1)
-    assert result.limit_rows()[0][1:4] == [
-        "other",
-        10_000,
-        bu.upper_limit(counts(other["counts"]), [3100, 6900], 0).count,
-    ]
+    (weakest,) = result.limit_rows()
+    assert (weakest.model, weakest.events) == ("other", 10_000)
+    assert weakest.count_limit == bu.upper_limit(counts(other["counts"]), [3100, 6900], 0).count
 
 
 def test_flux_limits_by_hand():
@@ -164,4 +162,4 @@ def test_the_churn_model(root, cli, tmp_path):
 def test_the_photon_model(root, monkeypatch):
     result = ready(root, "photon_search", monkeypatch)
     assert all(0 < flux.in_bin < 1 and 0 < flux.integral < 1 for flux in result.fluxes)
-    assert max(row[-1] for row in result.limit_rows()) < 3
+    assert max(row.least_sigma for row in result.limit_rows()) < 3

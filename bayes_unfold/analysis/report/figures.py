@@ -7,8 +7,12 @@ from matplotlib.axes import Axes
 
 from ..._support.display import percent
 from ...plots import plot_comparison, plot_limit
-from ...plots.canvas import MARKERS, file_axes, legend, literal, name_ticks
-from ..result import AnalysisResult, Row
+from ...plots.canvas import DODGE_WIDTH, MARKERS, dodge, file_axes, legend, literal, name_ticks
+from ..result import AnalysisResult
+from ..summary import QuantityRow
+
+_ARROW_LENGTH = 0.3
+"""Of an upper limit's arrow, as a share of the limit."""
 
 
 def headline_figures(result: AnalysisResult) -> Iterator[tuple[str, Axes]]:
@@ -33,16 +37,16 @@ def headline_figures(result: AnalysisResult) -> Iterator[tuple[str, Axes]]:
         yield "costs", _costs(result)
 
 
-def _points(ax: Axes, x: np.ndarray, rows: list[Row], i: int) -> object:
+def _points(ax: Axes, x: np.ndarray, rows: list[QuantityRow], series: int) -> object:
     """Intervals, with a point for an established quantity and a triangle for an upper limit."""
-    colour, present = f"C{i % 10}", np.array([row.established for row in rows])
+    colour, present = f"C{series % 10}", np.array([row.established for row in rows])
     mean, low, high = np.array([(row.mean, row.low, row.high) for row in rows]).T
     ax.vlines(x, low, high, color=colour)
     ax.plot(x[~present], high[~present], "v", color=colour, mfc="white")
-    return ax.plot(x[present], mean[present], MARKERS[i % len(MARKERS)], color=colour, ms=5)[0]
+    return ax.plot(x[present], mean[present], MARKERS[series % len(MARKERS)], color=colour, ms=5)[0]
 
 
-def _against_energy(result: AnalysisResult, rows: list[Row], label: str) -> Axes:
+def _against_energy(result: AnalysisResult, rows: list[QuantityRow], label: str) -> Axes:
     ax, energy = file_axes(), result.analysis.energy
     assert energy is not None
     edges = np.array(energy.edges) if energy.log10 else np.log10(energy.edges)
@@ -51,7 +55,7 @@ def _against_energy(result: AnalysisResult, rows: list[Row], label: str) -> Axes
     for i, name in enumerate(names):
         own = [row for row in rows if row.quantity == name]
         where = np.array([position[row.bin] for row in own])
-        width = np.diff(edges)[where] * 0.6 / max(len(names), 3)
+        width = np.diff(edges)[where] * DODGE_WIDTH / max(len(names), 3)
         x = (edges[where] + edges[where + 1]) / 2 + width * (i - (len(names) - 1) / 2)
         if len(result.solved) > 1:
             low, high = np.array([(row.models_low, row.models_high) for row in own]).T
@@ -64,7 +68,8 @@ def _against_energy(result: AnalysisResult, rows: list[Row], label: str) -> Axes
     title = f"lines: {percent(result.analysis.level)} statistical"
     if len(result.solved) > 1:
         title += f" ({literal(result.central_model)}); boxes: range of the models"
-    title += "; ▽: upper limit" * (not all(row.established for row in rows))
+    if not all(row.established for row in rows):
+        title += "; ▽: upper limit"
     ax.set(xlabel=rf"$\log_{{10}}$(E / {literal(energy.unit)})", ylabel=label, xlim=edges[[0, -1]])
     ax.set_title(title, fontsize="medium")
     if len(names) > 1:
@@ -72,14 +77,13 @@ def _against_energy(result: AnalysisResult, rows: list[Row], label: str) -> Axes
     return ax
 
 
-def _by_model(result: AnalysisResult, rows: list[Row]) -> Axes:
+def _by_model(result: AnalysisResult, rows: list[QuantityRow]) -> Axes:
     ax, handles = file_axes(), []
-    names, models = (
-        list(dict.fromkeys(values)) for values in zip(*((row.quantity, row.model) for row in rows), strict=True)
-    )
+    names = list(dict.fromkeys(row.quantity for row in rows))
+    models = list(dict.fromkeys(row.model for row in rows))
     for i, model in enumerate(models):
         own = [row for row in rows if row.model == model]
-        x = np.array([names.index(row.quantity) for row in own]) + 0.6 * ((i + 0.5) / len(models) - 0.5)
+        x = np.array([names.index(row.quantity) for row in own]) + dodge(i, len(models))
         handles.append(_points(ax, x, own, i))
     name_ticks(ax.xaxis, names)
     ax.set(ylabel="fraction", title=f"Composition, with {percent(result.analysis.level)} intervals")
@@ -93,9 +97,9 @@ def _flux(result: AnalysisResult) -> Axes:
     threshold, above, centre, differential = np.array(
         [(f.threshold, f.integral, f.energy, f.differential) for f in result.fluxes]
     ).T
-    ax.errorbar(threshold, above, 0.3 * above, uplims=True, fmt="o", label="integral: Φ(> E)")
+    ax.errorbar(threshold, above, _ARROW_LENGTH * above, uplims=True, fmt="o", label="integral: Φ(> E)")
     scaled = centre * differential
-    ax.errorbar(centre, scaled, 0.3 * scaled, uplims=True, fmt="s", label="differential: E dΦ/dE")
+    ax.errorbar(centre, scaled, _ARROW_LENGTH * scaled, uplims=True, fmt="s", label="differential: E dΦ/dE")
     ax.set(
         xscale="log",
         yscale="log",
@@ -113,9 +117,9 @@ def _flux(result: AnalysisResult) -> Axes:
 def _costs(result: AnalysisResult) -> Axes:
     ax, binned = file_axes(), result.analysis.energy is not None
     totals = {
-        f"{model}{f', {name}' * binned}": t
-        for name, ranking in result.rankings.items()
-        for model, t in ranking.totals.items()
+        f"{model}, {bin_name}" if binned else model: total
+        for bin_name, ranking in result.rankings.items()
+        for model, total in ranking.totals.items()
     }
     value, low, high = np.array([(total.value, total.low, total.high) for total in totals.values()]).T
     ax.errorbar(np.arange(len(totals)), value, [value - low, high - value], fmt="o", capsize=4)

@@ -5,14 +5,12 @@ import itertools
 import json
 import logging
 import os
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..._support.display import Table, printable
+from ..._support.display import printable
 from ..._support.errors import UnfoldError
 from ..._support.safety import about, keep_permissions, real_path, refuse_overwriting, scratch_folder, write_to_disk
-from ...io import tables
 from ..result import AnalysisResult
 
 RESULTS = "results.json"
@@ -120,6 +118,8 @@ def _listed_files(folder: Path) -> set[str]:
 
 
 def _fill(result: AnalysisResult, folder: Path) -> None:
+    from .products import products  # which loads Matplotlib, so a refused folder does not wait for it
+
     checksums = {}
 
     def put(name: str, content: bytes) -> None:
@@ -127,44 +127,8 @@ def _fill(result: AnalysisResult, folder: Path) -> None:
         write_to_disk(folder / name, content)
         checksums[name] = hashlib.sha256(content).hexdigest()
 
-    for name, content in _products(result):
+    for name, content in products(result):
         put(name, content)
     files = sorted([RESULTS, CHECKSUMS, *checksums])
     put(RESULTS, json.dumps(result.to_dict() | {"files": files}, indent=1, allow_nan=False).encode())
     write_to_disk(folder / CHECKSUMS, _checksum_record(checksums))
-
-
-def _products(result: AnalysisResult) -> Iterator[tuple[str, bytes]]:
-    """The name and content of each figure and table, of the report, and of the draws."""
-    from ...io.netcdf import as_netcdf
-    from ...plots.canvas import picture
-    from .figures import headline_figures
-    from .page import render
-
-    provenance, pictures = json.dumps(result.provenance), {}
-    for name, ax in headline_figures(result):
-        pdf, png = f"figures/{name}.pdf", f"figures/{name}.png"
-        yield pdf, picture(ax.figure, pdf, metadata={"Subject": provenance})
-        pictures[name] = picture(ax.figure, png, metadata={"Description": provenance})
-        yield png, pictures[name]
-
-    texts = {f"tables/{name}.tex": tables.as_latex(table, provenance) for name, table in result.named_tables().items()}
-    stamp = {key: result.provenance[key] for key in ("version", "seed")}
-    for name, table in result.named_tables(full_precision=True).items():
-        stamped = Table(table.title, [*table.header, *stamp], [[*row, *stamp.values()] for row in table.rows])
-        texts[f"tables/{name}.csv"] = tables.as_csv(stamped)
-    record = [
-        *stamp.items(),
-        ("settings", json.dumps(result.provenance["settings"])),
-        *result.provenance["input_sha256"].items(),
-    ]
-    texts["tables/provenance.csv"] = tables.as_csv(Table("Provenance", ["item", "value or SHA-256"], record))
-    texts["report.html"] = render(result, pictures)
-    for name, text in texts.items():
-        yield name, text.encode()
-
-    for i, models in enumerate(result.bins, 1):
-        for m, found in enumerate(models, 1):
-            if found.posterior:
-                attributes = {"bin": found.bin, "model": found.model, "provenance": provenance}
-                yield f"draws/bin{i}_model{m}.nc", as_netcdf(found.posterior, attributes)

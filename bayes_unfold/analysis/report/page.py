@@ -42,8 +42,9 @@ def _plot(ax: Any, description: str) -> str:
     return _image(buffer.getvalue(), description)
 
 
-def _folded(title: str, content: str, first: bool) -> str:
-    return f"<details{' open' * first}>{_text('summary', title)}{content}</details>"
+def _folded(title: str, content: str, is_open: bool) -> str:
+    start = "<details open>" if is_open else "<details>"
+    return f"{start}{_text('summary', title)}{content}</details>"
 
 
 def _title(found: Solved) -> str:
@@ -59,7 +60,7 @@ def _results(result: AnalysisResult, figures: Mapping[str, bytes]) -> Iterator[s
 
 
 def _comparisons(result: AnalysisResult) -> Iterator[str]:
-    compared = [found for models in result.bins for found in models if found.comparison or found.limit]
+    compared = [found for found in result.each_solved if found.comparison or found.limit]
     if result.analysis.selection and any(found.comparison for found in compared):
         yield _text("p", "These are fractions of the selected events.")
     for i, found in enumerate(compared):
@@ -68,22 +69,24 @@ def _comparisons(result: AnalysisResult) -> Iterator[str]:
         else:
             content = _text("p", "There are no events, and so no composition.")
         content += "".join(part._repr_html_() for part in (found.limit, found.expected, found.significance) if part)
-        yield _folded(_title(found), content, i == 0)
+        yield _folded(_title(found), content, is_open=i == 0)
 
 
 def _responses(result: AnalysisResult) -> Iterator[str]:
-    measured = [(found, found.response) for models in result.bins for found in models if found.response]
+    measured = [(found, found.response) for found in result.each_solved if found.response]
     for i, (found, response) in enumerate(measured):
-        yield _folded(
-            _title(found), response._repr_html_() + _plot(plot_response(response, file_axes()), "response"), i == 0
-        )
+        content = response._repr_html_() + _plot(plot_response(response, file_axes()), "response")
+        yield _folded(_title(found), content, is_open=i == 0)
 
 
 def _diagnostics(result: AnalysisResult) -> Iterator[str]:
-    sampled = [(found, found.posterior.diagnostics) for models in result.bins for found in models if found.posterior]
-    if rows := [
-        [_title(f), d.engine, f"{d.r_hat.max():.4f}", int(d.ess_bulk.min()), int(d.ess_tail.min())] for f, d in sampled
-    ]:
+    rows = []
+    for found in result.each_solved:
+        if found.posterior:
+            sampling = found.posterior.diagnostics
+            least_bulk, least_tail = int(sampling.ess_bulk.min()), int(sampling.ess_tail.min())
+            rows.append([_title(found), sampling.engine, f"{sampling.r_hat.max():.4f}", least_bulk, least_tail])
+    if rows:
         yield Table("Sampling", ["", "engine", "largest R-hat", "least bulk ESS", "least tail ESS"], rows)._repr_html_()
 
 
@@ -91,7 +94,7 @@ def _validations(result: AnalysisResult) -> Iterator[str]:
     if result.validations:
         yield _text("p", "Toys take the first response and its fitted composition as the truth.")
     for i, (name, validation) in enumerate(result.validations.items()):
-        yield _folded(name, validation._repr_html_(), i == 0)
+        yield _folded(name, validation._repr_html_(), is_open=i == 0)
 
 
 def render(result: AnalysisResult, figures: Mapping[str, bytes]) -> str:
@@ -104,7 +107,8 @@ def render(result: AnalysisResult, figures: Mapping[str, bytes]) -> str:
         "Validation": _validations(result),
         "Provenance": [f"<pre>{escape(json.dumps(result.provenance, indent=2, ensure_ascii=False))}</pre>"],
     }
-    filled = {name: content for name, parts in sections.items() if (content := "\n".join(parts))}
+    contents = {name: "\n".join(parts) for name, parts in sections.items()}
+    filled = {name: content for name, content in contents.items() if content}
     return "\n".join(
         [
             '<!doctype html><html lang="en"><head><meta charset="utf-8">',
