@@ -15,7 +15,8 @@ type Check = Callable[[Any], Any]
 def checked[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """Check on entry any `level`, and any argument annotated as one of our results, such as a `Response`."""
     parameters = inspect.signature(function).parameters.values()
-    wanted = [(i, p.name, check) for i, p in enumerate(parameters) if (check := _check_for(p))]
+    planned = [(position, parameter.name, _check_for(parameter)) for position, parameter in enumerate(parameters)]
+    wanted = [(position, name, check) for position, name, check in planned if check]
 
     @functools.wraps(function)
     def with_checks(*args: P.args, **kwargs: P.kwargs) -> T:

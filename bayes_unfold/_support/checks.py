@@ -19,6 +19,8 @@ MAX_POSTERIOR_CELLS = 25_000
 MAX_ESS = 2_000_000
 MAX_TOY_VALUES = 40_000_000  # toys × classes
 
+_MOST_LISTED = 12
+
 
 def numbers_of(values: Any, name: str, ndim: int | None = None) -> Array:
     """A fresh float array of `values`."""
@@ -69,12 +71,14 @@ def number(value: Any, name: str, low: float = 0.0, high: float = math.inf, *, a
 
 
 def whole(value: Any, name: str, low: float = 0, high: float = MAX_COUNT) -> int:
+    """A whole number from `low` to `high`."""
     if not number(value, name, low, high).is_integer():
         raise UnfoldError(f"{name} must be a whole number, not {value!r}")
     return int(value)
 
 
 def level(value: Any) -> float:
+    """A probability strictly between 0 and 1."""
     if not 0 < _real(value) < 1:
         raise UnfoldError(f"level must be a probability between 0 and 1, such as 0.95, not {value!r}")
     return float(value)
@@ -85,10 +89,12 @@ def suggestion(value: Any, known: Collection[Any]) -> str:
     shown = {str(name).casefold(): name for name in known}
     if close := difflib.get_close_matches(str(value).casefold(), shown, n=1):
         return f"did you mean {shown[close[0]]!r}?"
-    return "choose from " + ", ".join(map(repr, list(known)[:12])) + (", …" if len(known) > 12 else "")
+    listed = ", ".join(map(repr, list(known)[:_MOST_LISTED]))
+    return f"choose from {listed}, …" if len(known) > _MOST_LISTED else f"choose from {listed}"
 
 
 def choice(value: Any, name: str, known: Collection[str]) -> str:
+    """One of the `known` words."""
     if not isinstance(value, str) or value not in known:
         raise UnfoldError(f"{name} cannot be {value!r}; {suggestion(value, known)}")
     return value
@@ -111,6 +117,7 @@ def seed_number(seed: Seed) -> int:
 
 
 def size(outcomes: int, classes: int) -> None:
+    """Refuse a response that is past the limits of size."""
     if classes > MAX_CLASSES or outcomes > MAX_OUTCOMES:
         raise UnfoldError(
             f"{classes:,} classes by {outcomes:,} outcomes is past the limit of {MAX_CLASSES:,} by {MAX_OUTCOMES:,}. "

@@ -10,6 +10,12 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+_LINE_WIDTH = 110
+_GROUPED_FROM, _GROUPED_BELOW = 1e4, 1e10
+"""Numbers in this range are written out whole, with commas."""
+_MOST_PLACES, _TINY = 6, 1e-4
+"""A tiny number that needs more decimal places than this is written with an exponent."""
+
 
 def printable(text: Any) -> str:
     """Text with its control characters spelled out, so that a name cannot drive a terminal."""
@@ -21,23 +27,26 @@ def format_number(value: float, error: float | None = None) -> str:
     if math.isnan(value):
         return "undefined"
     if error is None or not 0 < error < math.inf or math.isinf(value):
-        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e10 else f"{value:.4g}"
+        return f"{value:,.0f}" if _GROUPED_FROM <= abs(value) < _GROUPED_BELOW else f"{value:.4g}"
     places = 1 - math.floor(math.log10(error))
-    if places > 6 and 0 < abs(value) < 1e-4:
+    if places > _MOST_PLACES and 0 < abs(value) < _TINY:
         return f"{value:.{max(0, places + math.floor(math.log10(abs(value))))}e}"
     return f"{value:z,.{max(places, 0)}f}"
 
 
 def with_error(value: float, error: float) -> str:
+    """`value ± error`, both to the place of the error's second figure."""
     return f"{format_number(value, error)} ± {format_number(error, error)}"
 
 
 def percent(probability: float) -> str:
+    """A probability as a percentage, with no trailing zeros."""
     return f"{100 * probability:.6g}%"
 
 
 def _width(text: str) -> int:
-    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+    """The columns that text takes in a terminal: none for an accent, and two for a wide or full-width character."""
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text if not unicodedata.combining(c))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -100,16 +109,18 @@ class Result:
         return Description([])
 
     def tables(self) -> list[Table]:
+        """The tables of `describe`."""
         return list(self.describe().tables)
 
     def notes(self) -> list[str]:
+        """The notes of `describe`."""
         return list(self.describe().notes)
 
     def _remarks(self) -> list[str]:
         return [printable(text) for text in (*(f"Warning: {w}" for w in self.warnings), *self.notes())]
 
     def __repr__(self) -> str:
-        remarks = "\n".join(textwrap.fill(text, 110, subsequent_indent="  ") for text in self._remarks())
+        remarks = "\n".join(textwrap.fill(text, _LINE_WIDTH, subsequent_indent="  ") for text in self._remarks())
         return "\n\n".join(filter(None, [*map(str, self.tables()), remarks]))
 
     def _repr_html_(self) -> str:

@@ -12,6 +12,8 @@ from numba.extending import is_jitted
 from .jit_cache import DependencyCache
 
 LEAST_VARIATE = 1e-100
+_SERIES_BELOW = 2e-3
+"""Below this, five terms of the series of log(1 + x) are good to 1e-14."""
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
 
@@ -28,7 +30,7 @@ def compiled[F: Callable[..., Any]](function: F) -> F:
 @compiled
 def log1p(x: float) -> float:
     """Twice as fast as the C library's, and as accurate as sums of count × logarithm need."""
-    if abs(x) < 2e-3:
+    if abs(x) < _SERIES_BELOW:
         return x * (1 - x * (1 / 2 - x * (1 / 3 - x * (1 / 4 - x / 5))))
     return np.log(1 + x)
 

@@ -28,10 +28,12 @@ class DependencyCache(FunctionCache):
         self._source_stamp = self._impl.locator.get_source_stamp()
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
+        """The cached machine code, if any was compiled from just this source."""
         self._choose_files(signature)
         return super().load_overload(signature, target_context)
 
     def save_overload(self, signature: Any, data: Any) -> None:
+        """Cache machine code under the digest of its source."""
         self._choose_files(signature)
         super().save_overload(signature, data)
 

@@ -10,8 +10,14 @@ from typing import Any
 from . import checks, progress
 from .errors import UnfoldError
 
+_MOST_WORKERS = 4096
+_CONNECT_SECONDS = 10
+_QUEUED_PER_THREAD, _LEAST_THREADS = 16, 4
+"""So many tasks wait for each of a cluster's threads, which keeps them busy and the scheduler's memory bounded."""
+
 
 def cores() -> int:
+    """The number of cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -36,7 +42,7 @@ def run[T](
     function: Callable[[Any], T], tasks: Iterable[Any], workers: int | None, *, processes: bool, client: Any = None
 ) -> Iterator[T]:
     """Map `function` over `tasks`, on threads or `processes`, or on `client`: a Dask client or scheduler address."""
-    workers = cores() if workers is None else checks.whole(workers, "workers", 1, 4096)
+    workers = cores() if workers is None else checks.whole(workers, "workers", 1, _MOST_WORKERS)
     if client is not None:
         yield from _on_dask(function, tasks, client)
         return
@@ -72,12 +78,12 @@ def _on_dask[T](function: Callable[[Any], T], tasks: Iterable[Any], client: Any)
     with ExitStack() as stack:
         if isinstance(client, str):
             try:
-                client = stack.enter_context(Client(client, timeout=10, set_as_default=False))
+                client = stack.enter_context(Client(client, timeout=_CONNECT_SECONDS, set_as_default=False))
             except (OSError, ValueError) as error:
                 raise UnfoldError(f"cannot reach the Dask scheduler at {client}: {error}") from None
         pending: deque[Any] = deque()
         stack.callback(lambda: client.cancel(list(pending)))
-        window = 16 * max(sum(client.nthreads().values()), 4)  # keeps the scheduler's memory bounded
+        window = _QUEUED_PER_THREAD * max(sum(client.nthreads().values()), _LEAST_THREADS)
         for task in tasks:
             pending.append(client.submit(_quietly, function, task, pure=False))
             if len(pending) > window:

@@ -8,8 +8,14 @@ from .._support.argument_names import as_flags
 from .._support.errors import UnfoldError
 from .parser import build_parser
 
+_FAILED = 2
+"""As argparse gives for bad options."""
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+"""As a shell gives for SIGINT and SIGPIPE."""
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit code."""
     options = build_parser().parse_args(arguments)
     try:
         from .._support.display import printable
@@ -20,20 +26,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
             sys.stdout.flush()
         except UnfoldError as error:
             print(f"bayes-unfold: error: {printable(as_flags(str(error), vars(options)))}", file=sys.stderr)
-            return 2
+            return _FAILED
     except MemoryError:
         print("bayes-unfold: error: out of memory", file=sys.stderr)
-        return 2
+        return _FAILED
     except KeyboardInterrupt:
         print("bayes-unfold: interrupted", file=sys.stderr)
-        return 130
+        return _INTERRUPTED
     except BrokenPipeError:  # the reader, such as `head`, has all it wants
         _discard_output()
-        return 141
+        return _PIPE_CLOSED
     except OSError as error:  # such as a full disk behind standard output
         print(f"bayes-unfold: error: {error}", file=sys.stderr)
         _discard_output()
-        return 2
+        return _FAILED
     return 0
 
 
