@@ -16,7 +16,8 @@ from .._support.types import Array, ByName, Rows
 from ..response import axes, rates, tables
 from ..response.response import Response
 from . import event_files, layout, typed_tables
-from .grid import read_grid
+from .event_formats import READERS
+from .grid import Grid, read_grid
 
 _SUMS_OF_RATES = (1, 100)  # as fractions and as percentages
 _ROUNDING_OF_RATES = 0.05  # relative, in their sum
@@ -152,9 +153,25 @@ def read_named_response(path: Path, rows: Rows | None, test_size: float | ByName
 
 
 def _matrix(path: Path, *, totals: bool = True) -> LabelledTable:
-    if path.suffix.lower() in typed_tables.PARQUET_SUFFIXES:
-        return axes.with_row_names(typed_tables.read_parquet(path))
-    return layout.find_table(read_grid(path), totals=totals)
+    if path.suffix.lower() not in typed_tables.PARQUET_SUFFIXES:
+        return layout.find_table(_grid(path, "true and predicted"), totals=totals)
+    table = axes.with_row_names(typed_tables.read_parquet(path))
+    height, width = table.values.shape
+    if table.rows.names is None and height > width:
+        raise UnfoldError(
+            "as a table of events this needs columns called true and predicted, and as a matrix it needs names for "
+            f"its rows; its columns are {labels.listed(table.columns.names or ())}"
+        )
+    return table
+
+
+def _grid(path: Path, event_columns: str) -> Grid:
+    """The cells of a file that has turned out not to hold events, if its format can hold anything else."""
+    if path.suffix.lower() in READERS:
+        raise UnfoldError(
+            f"no table of events here has its labels under {event_columns}; an analysis file can name other columns"
+        )
+    return read_grid(path)
 
 
 def _from_matrix(as_saved: LabelledTable, rows: str | None, test_size: float | ByName | None) -> Response:
@@ -218,7 +235,7 @@ def _observed(path: Path, *, allow_empty: bool = False) -> tuple[Mapping[str, fl
             if path.suffix.lower() in typed_tables.PARQUET_SUFFIXES:
                 table = typed_tables.read_parquet(path)
             else:
-                table = layout.find_counts(read_grid(path))
+                table = layout.find_counts(_grid(path, "predicted"))
         column = tables.count_column(table)
         if column.rows.names is None:
             return column.values[:, 0], ()

@@ -187,6 +187,14 @@ def test_what_is_not_one_matrix_is_refused_with_its_cause(text, message, rows, w
         bu.read_response(write(text), rows)
 
 
+def test_events_under_other_headings_are_not_taken_for_a_matrix(tmp_path):
+    events = {"a": np.array([0, 1, 1, 0]), "b": np.array([0, 1, 0, 0])}
+    pd.DataFrame(events).to_parquet(tmp_path / "events.parquet")
+    for path in (tmp_path / "events.parquet", save_root(tmp_path / "events.root", tree=events)):
+        with pytest.raises(bu.UnfoldError, match="true and predicted"):
+            bu.read_response(path, "predicted")
+
+
 def test_a_damaged_gzip_file(write):
     with pytest.raises(bu.UnfoldError, match="not a readable gzip file"):
         bu.read_response(write(gzip.compress(CLEAN.encode())[:-12], "cut.csv.gz"))
