@@ -93,7 +93,7 @@ def profile(cut: Experiment, level: float, bounded: bool = True) -> Intervals:
     """Rolke, López and Conrad's interval. With no candidates, it is extrapolated from those for one and two."""
     if cut.candidates > 0:
         return _likelihood_ratio_interval(cut, level, bounded)
-    one, two = (_likelihood_ratio_interval(_with_more_candidates(cut, more), level, bounded) for more in (1, 2))
+    one, two = (_up_to_upper_end(_with_more_candidates(cut, more), level, bounded) for more in (1, 2))
     count = 2 * one.count.high - two.count.high
     if bounded:
         count = max(count, _LEAST_EXTRAPOLATION * one.count.high)
@@ -101,7 +101,7 @@ def profile(cut: Experiment, level: float, bounded: bool = True) -> Intervals:
         count = one.count.high
     if not cut.events:
         return _from_counts(0.0, count, 0)
-    ceiling = _likelihood_ratio_interval(cut._replace(candidates=1), level, bounded)  # one of these events passing
+    ceiling = _up_to_upper_end(cut._replace(candidates=1), level, bounded)  # one of these events passing
     fraction = min(count / cut.events, ceiling.fraction.high)
     return Intervals(Interval(0.0, min(count, ceiling.count.high)), Interval(0.0, fraction))
 
@@ -110,19 +110,34 @@ def _with_more_candidates(cut: Experiment, more: int) -> Experiment:
     return cut._replace(candidates=cut.candidates + more, events=cut.events + more)
 
 
-def _likelihood_ratio_interval(cut: Experiment, level: float, bounded: bool) -> Intervals:
-    """An unbounded fit whose deficit excludes every signal is given more candidates until it does not."""
+def _region(cut: Experiment, level: float, bounded: bool) -> profile_likelihood.Region | None:
+    """The fractions that the level allows; None if an unbounded fit's deficit excludes them all."""
     rates = likelihood_kernels(cut)
     best = float(min(max(best_fraction(cut), 0.0), 1.0))
     chi_square, at_best = float(special.chdtri(1, 1 - level)), three_rates.deviance(rates, best)
     threshold = chi_square + at_best if bounded else chi_square
-    if threshold <= at_best:
-        more = _likelihood_ratio_interval(_with_more_candidates(cut, 1), level, bounded)
-        return Intervals(count=Interval(0.0, more.count.high), fraction=Interval(0.0, more.fraction.high))
+    return profile_likelihood.Region(rates, threshold, best) if threshold > at_best else None
 
-    region, events = profile_likelihood.Region(rates, threshold, best), float(cut.events)
-    step = math.sqrt(1 + cut.candidates) / events
-    low, high = profile_likelihood.fraction_end(region, -step), profile_likelihood.fraction_end(region, step)
-    least = profile_likelihood.count_end(region, low, events, -1.0)
-    most = profile_likelihood.count_end(region, high, events, 1.0)
-    return Intervals(count=Interval(least, most), fraction=Interval(low, high))
+
+def _ends_on_side(cut: Experiment, region: profile_likelihood.Region, side: float) -> tuple[float, float]:
+    """The count's end and the fraction's, below (`side` −1) or above (+1) the best fit."""
+    fraction = profile_likelihood.fraction_end(region, side * math.sqrt(1 + cut.candidates) / float(cut.events))
+    return profile_likelihood.count_end(region, fraction, float(cut.events), side), fraction
+
+
+def _up_to_upper_end(cut: Experiment, level: float, bounded: bool) -> Intervals:
+    """From 0 to the upper ends. A deficit that excludes every signal is given more candidates until it does not."""
+    region = _region(cut, level, bounded)
+    if region is None:
+        return _up_to_upper_end(_with_more_candidates(cut, 1), level, bounded)
+    count, fraction = _ends_on_side(cut, region, 1.0)
+    return Intervals(count=Interval(0.0, count), fraction=Interval(0.0, fraction))
+
+
+def _likelihood_ratio_interval(cut: Experiment, level: float, bounded: bool) -> Intervals:
+    region = _region(cut, level, bounded)
+    if region is None:
+        return _up_to_upper_end(cut, level, bounded)
+    least_count, least_fraction = _ends_on_side(cut, region, -1.0)
+    most_count, most_fraction = _ends_on_side(cut, region, 1.0)
+    return Intervals(count=Interval(least_count, most_count), fraction=Interval(least_fraction, most_fraction))
