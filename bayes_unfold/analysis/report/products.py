@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterator
 
 from ..._support.display import Table
-from ...io import tables
 from ...io.netcdf import as_netcdf
+from ...io.tables import as_csv, as_latex
 from ...plots.canvas import picture
 from ..result import AnalysisResult
+from . import page
 from .figures import headline_figures
-from .page import render
 
 
 def products(result: AnalysisResult) -> Iterator[tuple[str, bytes]]:
@@ -22,10 +22,10 @@ def products(result: AnalysisResult) -> Iterator[tuple[str, bytes]]:
         yield png, pictures[name]
 
     for name, table in result.named_tables().items():
-        yield f"tables/{name}.tex", tables.as_latex(table, provenance).encode()
+        yield f"tables/{name}.tex", as_latex(table, provenance).encode()
     for name, table in _csv_tables(result).items():
-        yield f"tables/{name}.csv", tables.as_csv(table).encode()
-    yield "report.html", render(result, pictures).encode()
+        yield f"tables/{name}.csv", as_csv(table).encode()
+    yield "report.html", page.render(result, pictures).encode()
 
     for bin_number, models in enumerate(result.bins, 1):
         for model_number, found in enumerate(models, 1):
