@@ -3,6 +3,7 @@
 Each gives an interval for the signal's expected count, and one for its fraction of the data.
 """
 
+import bisect
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -129,7 +130,14 @@ def _up_to_upper_end(cut: Experiment, level: float, bounded: bool) -> Intervals:
     """From 0 to the upper ends. A deficit that excludes every signal is given more candidates until it does not."""
     region = _region(cut, level, bounded)
     if region is None:
-        return _up_to_upper_end(_with_more_candidates(cut, 1), level, bounded)
+        additions = range(math.ceil(cut.events * cut.leak.value) + 2)  # the last leaves no deficit at all
+        enough = bisect.bisect_left(
+            additions,
+            True,
+            lo=1,
+            key=lambda more: _region(_with_more_candidates(cut, more), level, bounded) is not None,
+        )
+        return _up_to_upper_end(_with_more_candidates(cut, enough), level, bounded)
     count, fraction = _ends_on_side(cut, region, 1.0)
     return Intervals(count=Interval(0.0, count), fraction=Interval(0.0, fraction))
 

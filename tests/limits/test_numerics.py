@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+import bayes_unfold as bu
 from bayes_unfold.limits import three_rates
 from bayes_unfold.limits.background import candidate_quantiles
 from bayes_unfold.limits.expected import BANDS
@@ -32,3 +33,14 @@ def test_the_constrained_fit_obeys_the_constraint(sizes, fraction):
 @given(st.integers(1, 10**6), st.floats(1e-6, 0.99))
 def test_a_known_leak_gives_binomial_quantiles(events, leak):
     assert candidate_quantiles(Rate.known(leak), events, BANDS) == stats.binom.ppf(BANDS, events, leak).tolist()
+
+
+def test_an_unbounded_profile_serves_a_deep_deficit():
+    background, threshold = 5000, stats.chi2.ppf(0.95, 1)
+
+    def deviance(n, mean):
+        return 2 * (mean - n + n * np.log(n / mean))
+
+    least_allowed = next(n for n in range(1, background) if deviance(n, background) < threshold)
+    low, high = bu.poisson_interval(1, background, method="profile-unbounded")
+    assert (low, deviance(least_allowed, background + high)) == (0, pytest.approx(threshold, rel=1e-4))
