@@ -97,7 +97,7 @@ def _root_tables(path: Path, _: HeaderFit) -> list[Table]:
 
 
 def _hdf5_tables(path: Path, _: HeaderFit) -> list[Table]:
-    """Data sets of records, groups with a data set for each column, and the frames that pandas has stored."""
+    """Data sets of records, and groups with a data set for each column."""
     import h5py
 
     found: list[Table] = []
@@ -115,14 +115,15 @@ def _hdf5_tables(path: Path, _: HeaderFit) -> list[Table]:
             if header:
                 found.append(Table(header, partial(_read_hdf5_columns, path, name, header), name))
 
-    def visit(name: str, node: Any) -> None:
-        if not any(name.startswith(f"{frame}/") for frame in stored_by_pandas):
-            look_at(node)
-
     with h5py.File(path) as file:
         look_at(file)
-        file.visititems(visit)
-    return found + [_pandas_store_table(path, name) for name in stored_by_pandas]
+        file.visititems(lambda _, node: look_at(node))
+    if stored_by_pandas:
+        raise UnfoldError(
+            "pandas wrote this file, and reading it means unpickling, which can run code. If you trust it, load it "
+            "with pandas.read_hdf, and save it as Parquet or pass the frame"
+        )
+    return found
 
 
 def _read_hdf5_records(path: Path, name: str, header: list[str], wanted: list[int]) -> Iterator[Piece]:
@@ -145,24 +146,6 @@ def _read_hdf5_columns(path: Path, name: str, header: list[str], wanted: list[in
             raise UnfoldError(f"each column must have one value for each event, but {shapes}")
         for rows in _row_ranges(len(columns[0])):
             yield Piece([column[rows] for column in columns])
-
-
-def _pandas_store_table(path: Path, name: str) -> Table:
-    import pandas as pd
-
-    def frame(start: int, stop: int) -> Any:
-        try:
-            return pd.DataFrame(pd.read_hdf(path, name, start=start, stop=stop))
-        except ImportError:
-            raise UnfoldError("HDF5 files from pandas need the optional extra: pip install '.[hdf5]'") from None
-
-    def read(wanted: list[int]) -> Iterator[Piece]:
-        start = 0
-        while len(rows := frame(start, start + BATCH_ROWS)):
-            yield from _read_pandas(rows, wanted)
-            start += BATCH_ROWS
-
-    return Table(_headings(frame(0, 1)), read, name)
 
 
 READERS: dict[str, Callable[[Path, HeaderFit], list[Table]]] = {

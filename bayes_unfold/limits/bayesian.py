@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from scipy import special
@@ -16,8 +16,6 @@ from ..samplers.target import Target
 from . import background, one_cut
 from .curve import Curve
 from .search_data import SearchData
-
-type Engine = Literal["auto", "fast", "pymc"]
 
 PRECISION = 0.0012
 """Default relative Monte Carlo error of a sampled limit: 0.5% between two seeds is then three sigma."""

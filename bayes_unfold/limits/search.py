@@ -16,8 +16,9 @@ from ..composition import default_interval
 from ..composition.posterior import ess_for
 from ..composition.unfolding import unfold
 from ..response.response import Response
+from ..samplers.driver import Engine
 from . import display
-from .bayesian import BayesSettings, Engine
+from .bayesian import BayesSettings
 from .estimate import RareEstimate, estimate_of
 from .excess import Significance
 from .expected import ExpectedLimit, expected_of

@@ -11,8 +11,9 @@ from .._support.errors import MethodError, UnfoldError
 from .._support.types import ByName, Matrix, Seed
 from ..composition.fitting import fit
 from ..response.response import Response
+from ..samplers.driver import Engine
 from . import display
-from .bayesian import PRECISION, BayesSettings, Engine, SignalPosterior, signal_posterior
+from .bayesian import PRECISION, BayesSettings, SignalPosterior, signal_posterior
 from .method_names import LimitMethod
 from .methods import METHODS, checked_level, method_named, set_limit
 from .search_data import SearchData

@@ -3,7 +3,6 @@
 import gzip
 import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import h5py
@@ -73,9 +72,6 @@ WRITERS = {
     "tree.root": write_tree,
     "rntuple.root": write_rntuple,
 }
-if find_spec("tables"):
-    WRITERS["fixed.h5"] = lambda frame, path: frame.to_hdf(path, key="events", mode="w")
-    WRITERS["appendable.h5"] = lambda frame, path: frame.to_hdf(path, key="events", mode="w", format="table")
 
 
 def saved(frame, folder, name):
@@ -284,3 +280,10 @@ def test_weights_are_summed_in_the_order_of_the_rows(write):
     paths = [write(gzip.compress(frame.to_csv().encode()), f"{i}.csv.gz") for i, frame in enumerate(frames)]
     expected = sum(np.cumsum(frame["weight"].to_numpy()[:170])[-1] for frame in frames)
     assert counted(*paths, weight="weight").counts[0, 0] == expected
+
+
+def test_a_store_of_pickles_is_refused_unread(tmp_path):
+    with h5py.File(tmp_path / "events.h5", "w") as file:
+        file.create_group("events").attrs["pandas_type"] = "frame"
+    with pytest.raises(bu.UnfoldError, match="unpickling"):
+        bu.read_response(tmp_path / "events.h5")

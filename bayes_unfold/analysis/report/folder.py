@@ -118,7 +118,7 @@ def _listed_files(folder: Path) -> set[str]:
 
 
 def _fill(result: AnalysisResult, folder: Path) -> None:
-    from .products import products  # which loads Matplotlib, so a refused folder does not wait for it
+    from .products import products
 
     checksums = {}
 
