@@ -18,7 +18,7 @@ def documented_methods(root_page):
     named = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`]*)`", root_page))))
     for class_name, cls in CLASSES.items():
         for name in named & vars(cls).keys():
-            if inspect.isroutine(method := getattr(cls, name)) and name != "to_dict":
+            if callable(method := getattr(cls, name)) and name != "to_dict":
                 yield f"{class_name}.{name}", method
 
 

@@ -39,7 +39,8 @@ def labels_of(column: Any, heading: str, piece: Piece) -> Labels:
         used, codes = np.unique(codes, return_inverse=True)
         if len(used) > _MOST_SPELLINGS:
             raise UnfoldError(
-                f"the column {heading!r} has over {_MOST_SPELLINGS:,} different labels, which is past the limit. "
+                f"the column {heading!r} has over {_MOST_SPELLINGS:,} different labels, past the limit of "
+                f"{checks.MAX_CLASSES:,} classes and {checks.MAX_OUTCOMES:,} outcomes. "
                 "If they are scores, name the column as the score"
             )
         values = values.take(used[used < len(values)])

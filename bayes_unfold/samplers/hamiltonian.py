@@ -1,10 +1,12 @@
 """The Hamiltonian step on the scales, which carries the cells along. docs/sampler.md derives it, in these names."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .._support.jit import compiled, log1p
 from .._support.types import Array
-from .state import Chain, Coordinates, Trial, set_scales, softplus_and_slope
+from .state import Chain, Trial, set_scales, softplus_and_slope
 from .target import Target
 
 _TRAJECTORY = 2.0
@@ -16,15 +18,23 @@ _LEAST_U = -700
 """Below this, eᵘ underflows."""
 
 
+class Trajectory(NamedTuple):
+    """Working space for a trajectory. Afterwards, `end_gradient` is the gradient where the chain then stands."""
+
+    u: Array
+    momentum: Array
+    end_gradient: Array
+
+
 @compiled
-def anchor_cells(g: Array, trial: Trial) -> None:
-    """Record what stays fixed while the scales move, from the cells g at the trial's present scales."""
+def anchor_cells(g: Array, sigma: Array, tilt: Array, untilted: Array, row_events: Array) -> None:
+    """Fill `untilted` and `row_events`, which stay fixed while the scales move, from the present cells g."""
     outcomes, classes = g.shape
     for a in range(outcomes):
-        trial.row_events[a] = 0
+        row_events[a] = 0
         for b in range(classes):
-            trial.untilted[a, b] = g[a, b] * (1 + trial.tilt[a] * trial.sigma[a, b])
-            trial.row_events[a] += g[a, b] * (1 + trial.sigma[a, b])
+            untilted[a, b] = g[a, b] * (1 + tilt[a] * sigma[a, b])
+            row_events[a] += g[a, b] * (1 + sigma[a, b])
 
 
 @compiled
@@ -101,22 +111,21 @@ def log_density(target: Target, u: Array, trial: Trial, with_value: bool) -> flo
 
 @compiled
 def hamiltonian_step(
-    rng: np.random.Generator, target: Target, coordinates: Coordinates, chain: Chain, trial: Trial, gradient: Array
+    rng: np.random.Generator, target: Target, unit: Array, factor: Array, chain: Chain, trial: Trial, path: Trajectory
 ) -> float:
-    """One trajectory from the chain's position, where the trial's scales must be set. Returns its chance of acceptance.
+    """One trajectory from the chain's position, where the trial's scales must be set.
 
-    Fills `gradient` with the gradient at the position where the chain ends up.
+    Returns the chance that it had of acceptance.
     """
-    unit, factor = coordinates
     outcomes, classes = chain.g.shape
-    u, momentum = trial.u, trial.momentum
+    u, momentum, end_gradient = path
     for a in range(outcomes):
         chain.tilt[a] = trial.tilt[a]
-    anchor_cells(chain.g, trial)
+    anchor_cells(chain.g, trial.sigma, trial.tilt, trial.untilted, trial.row_events)
     log_odds = -log_density(target, chain.u, trial, True)
     for b in range(classes):
         u[b] = chain.u[b]
-        gradient[b] = trial.gradient[b]
+        end_gradient[b] = trial.gradient[b]
         momentum[b] = rng.standard_normal()
         log_odds += momentum[b] ** 2 / 2
 
@@ -151,7 +160,7 @@ def hamiltonian_step(
     if log_odds > -rng.standard_exponential():
         for b in range(classes):
             chain.u[b] = u[b]
-            gradient[b] = trial.gradient[b]
+            end_gradient[b] = trial.gradient[b]
         for a in range(outcomes):
             chain.tilt[a] = trial.tilt[a]
             for b in range(classes):

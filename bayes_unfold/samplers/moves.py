@@ -7,7 +7,7 @@ import numpy as np
 from .._support.jit import compiled, gamma, log1p
 from .._support.types import Array
 from .exchanges import allocate_events, redraw_given_classes, swap_events
-from .hamiltonian import hamiltonian_step
+from .hamiltonian import Trajectory, hamiltonian_step
 from .jumps import reallocate
 from .state import Chain, Coordinates, Trial, empty_trial, inverse_softplus, scale_at, set_scales, softplus
 from .target import Target
@@ -136,10 +136,11 @@ def advance(
     None they are left out, and are not even compiled.
     """
     outcomes, classes = chain.g.shape
-    unit = coordinates.unit
+    unit, factor = coordinates
     fractions, response, positions, gradients = record
     warming_up = len(positions) > 0
-    trial, gradient = empty_trial(outcomes, classes), np.zeros(classes)
+    trial = empty_trial(outcomes, classes)
+    path = Trajectory(u=np.zeros(classes), momentum=np.zeros(classes), end_gradient=np.zeros(classes))
     for i in range(len(fractions)):
         for _ in range(thin):
             if modes is not None:
@@ -149,7 +150,7 @@ def advance(
                 trial.tilt[a] = chain.tilt[a]
             set_scales(target, unit, chain.u, trial)
             _redraw_rows(rng, target, chain, trial)
-            chance = hamiltonian_step(rng, target, coordinates, chain, trial, gradient)
+            chance = hamiltonian_step(rng, target, unit, factor, chain, trial, path)
             if warming_up:
                 inertia = 2 + 0.1 * i  # Robbins and Monro's rule: each correction is smaller than the last
                 chain.step_size[0] = min(chain.step_size[0] * np.exp((chance - _ACCEPTANCE) / inertia), _LARGEST_STEP)
@@ -165,6 +166,6 @@ def advance(
                     response[i, a, b] = target.weight[a, b] * chain.g[a, b] / total
             if warming_up:
                 positions[i, b] = chain.u[b]
-                gradients[i, b] = gradient[b]
+                gradients[i, b] = path.end_gradient[b]
         for b in range(classes):
             fractions[i, b] /= events

@@ -39,10 +39,11 @@ class Chain(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """Working space for a point that the moves try out. It is made once, as compiled loops must not allocate."""
+    """Working space for a point that the moves try out. It is made once, as compiled loops must not allocate.
 
-    u: Array
-    momentum: Array
+    Every call that takes it counts references to each of its arrays, so a further field slows small problems.
+    """
+
     scales: Array
     sigma: Array
     tilt: Array
@@ -59,8 +60,6 @@ class Trial(NamedTuple):
 def empty_trial(outcomes: int, classes: int) -> Trial:
     """Working space for a response of this size."""
     return Trial(
-        u=np.zeros(classes),
-        momentum=np.zeros(classes),
         scales=np.zeros(classes),
         sigma=np.zeros((outcomes, classes)),
         tilt=np.zeros(outcomes),

@@ -67,7 +67,7 @@ def test_the_fast_engine_has_the_plain_density_and_its_gradient(target, plain_de
         """The engine's value and trial at u, for cells that were anchored at the centre."""
         trial = state.empty_trial(OUTCOMES, CLASSES)
         state.set_scales(target, laplace.unit, laplace.centre, trial)
-        hamiltonian.anchor_cells(np.exp(log_cells), trial)
+        hamiltonian.anchor_cells(np.exp(log_cells), trial.sigma, trial.tilt, trial.untilted, trial.row_events)
         state.set_scales(target, laplace.unit, u, trial)
         return hamiltonian.log_density(target, u, trial, True), trial
 
