@@ -45,6 +45,12 @@ from .limits.search import search as search
 from .limits.upper import UpperLimit as UpperLimit
 from .limits.upper import upper_limit as upper_limit
 from .response.response import Response as Response
+from .spectra.binned import Binned as Binned
+from .spectra.migration import Migration as Migration
+from .spectra.posterior import Spectra as Spectra
+from .spectra.showers import toy_showers as toy_showers
+from .spectra.thrown import Thrown as Thrown
+from .spectra.unfolding import unfold_spectra as unfold_spectra
 from .validation.calibration import calibrate as calibrate
 from .validation.planning import events_needed as events_needed
 from .validation.planning import forecast as forecast

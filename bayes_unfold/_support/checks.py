@@ -16,6 +16,9 @@ MAX_OUTCOMES = 5_000
 MAX_COUNT = 1e12
 MAX_MAGNITUDE = 1e150  # of summed weights and of costs, so that the product of two is still a float
 MAX_POSTERIOR_CELLS = 25_000
+MAX_ENERGY_BINS = 1_000
+MAX_MIGRATION_CELLS = 20_000_000  # energy bins × outcomes × classes × cells of true energy
+MAX_SPLINE_COEFFICIENTS = 1_200
 MAX_ESS = 2_000_000
 MAX_TOY_VALUES = 40_000_000  # toys × classes
 
@@ -123,3 +126,19 @@ def size(outcomes: int, classes: int) -> None:
             f"{classes:,} classes by {outcomes:,} outcomes is past the limit of {MAX_CLASSES:,} by {MAX_OUTCOMES:,}. "
             "If the labels are scores, bin them with Response.from_scores"
         )
+
+
+def migration_size(shape: Sequence[int]) -> None:
+    """Refuse a tally of simulated showers that would not fit in memory."""
+    if math.prod(shape) > MAX_MIGRATION_CELLS:
+        raise UnfoldError(
+            f"energy bins × outcomes × classes × cells of true energy come to {math.prod(shape):,}, past the limit of "
+            f"{MAX_MIGRATION_CELLS:,}. Use fewer bins of energy or of score"
+        )
+
+
+def flag(value: Any, name: str) -> bool:
+    """True or False, and nothing that merely acts as one."""
+    if not isinstance(value, bool | np.bool_):
+        raise UnfoldError(f"{name} must be True or False, not {value!r}")
+    return bool(value)

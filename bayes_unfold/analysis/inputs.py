@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ from .._support.safety import about
 from ..io import events, matrices
 from ..io.score_histogram import score_histogram
 from ..io.tally import Tally, tally
-from ..response.binning import ScoreBins, edge_labels
+from ..response.binning import ScoreBins, bin_names
 from ..response.response import Response
 from . import schema
 
@@ -59,7 +58,7 @@ class Inputs:
 def gather(analysis: schema.Analysis, base: Path) -> Inputs:
     """Read every source of an analysis. Paths start from the folder `base`."""
     edges = analysis.energy.edges if analysis.energy else None
-    inputs = Inputs([f"{low} to {high}" for low, high in pairwise(edge_labels(edges, 6))] if edges else ["all"])
+    inputs = Inputs(bin_names(edges) if edges else ["all"])
     tables = {
         source.name: _events(source, analysis, base, inputs)
         for source in analysis.response

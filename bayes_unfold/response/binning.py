@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -69,6 +70,11 @@ def edge_labels(edges: Sequence[float] | Array, least_digits: int) -> list[str]:
     """Distinct edges as text, with as many digits as it takes to tell them apart."""
     digits = next(d for d in range(least_digits, 18) if len({f"{edge:.{d}g}" for edge in edges}) == len(edges))
     return [f"{edge:.{digits}g}" for edge in edges]
+
+
+def bin_names(edges: Sequence[float] | Array) -> list[str]:
+    """Bins of energy as text, such as "15 to 15.2"."""
+    return [f"{low} to {high}" for low, high in pairwise(edge_labels(edges, 6))]
 
 
 @dataclass(frozen=True, eq=False)
