@@ -64,9 +64,19 @@ def test_a_prior_that_outweighs_the_test_set_gives_the_exact_means(prior):
 def test_weighted_cells_match_importance_sampling(observed, prior):
     rng = np.random.default_rng(2)
     shape, weight = np.array([[4, 0.3, 1], [0.2, 0.2, 0.2], [1, 3, 2]]), rng.lognormal(0, 0.7, (3, 3))
-    f, cells = rng.dirichlet(prior, 200_000), weight * rng.standard_gamma(shape, (200_000, 3, 3))
+    # Few of the prior's columns come near the data, so half are drawn from a Dirichlet that has seen the data.
+    f, tilted = rng.dirichlet(prior, 400_000), shape + np.array(observed)[:, None]
+    from_prior = rng.random((len(f), 1, 3)) < 0.5
+    cells = np.where(from_prior, weight, 1) * rng.standard_gamma(np.where(from_prior, shape, tilted))
     q = cells / cells.sum(1, keepdims=True)
-    chances = special.softmax(np.log(np.einsum("iab,ib->ia", q, f)) @ observed)
+
+    def log_density(shapes, weights):
+        """Of each column of q, if it is Gamma variates of these shapes, weighted and normalised."""
+        by_cell = (shapes - 1) * np.log(q) - shapes * np.log(weights) - special.gammaln(shapes)
+        return by_cell.sum(1) + special.gammaln(shapes.sum(0)) - shapes.sum(0) * np.log((q / weights).sum(1))
+
+    over_prior = np.logaddexp(0, log_density(tilted, 1) - log_density(shape, weight)).sum(1)
+    chances = special.softmax(np.log(np.einsum("iab,ib->ia", q, f)) @ observed - over_prior)
     values = np.hstack([f, q.reshape(len(q), -1)])
     expected = chances @ values
 
