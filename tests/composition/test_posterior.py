@@ -272,7 +272,7 @@ def test_selection_agrees_with_the_closed_form(posterior):
 
 def test_arviz_reads_the_tree(posterior):
     tree = posterior.to_arviz()
-    np.testing.assert_allclose(az.summary(tree, var_names="fractions")["mean"], posterior.mean)
+    np.testing.assert_allclose(az.summary(tree, var_names="fractions", round_to="none")["mean"], posterior.mean)
     assert az.plot_dist(tree, var_names="fractions").viz["plot"]["fractions"].size == 3
     assert az.plot_ppc_interval(tree).viz["figure"].item().axes
     replicas = tree["posterior_predictive"]["observed"]

@@ -28,7 +28,9 @@ LABELS = {"true": "true", "predicted": "predicted"}
 
 
 def arrays(frame, text):
-    return {name: column.to_numpy(text if column.dtype == "str" else None) for name, column in frame.items()}
+    return {
+        name: column.to_numpy(text if pd.api.types.is_string_dtype(column) else None) for name, column in frame.items()
+    }
 
 
 def write_records(frame, path):

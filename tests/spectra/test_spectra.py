@@ -179,7 +179,9 @@ def test_a_seed_reproduces_a_run(showers):
 
 def test_arviz_reads_the_tree(spectra):
     tree = spectra.to_arviz(EDGES)
-    np.testing.assert_allclose(az.summary(tree, var_names="flux")["mean"], spectra.flux(EDGES).mean.ravel())
+    np.testing.assert_allclose(
+        az.summary(tree, var_names="flux", round_to="none")["mean"], spectra.flux(EDGES).mean.ravel()
+    )
     replicas = tree["posterior_predictive"]["observed"]
     pulls = (replicas.mean(("chain", "draw")) - spectra.observed) / replicas.std(("chain", "draw"))
     assert abs(pulls).max() < SIGMAS
