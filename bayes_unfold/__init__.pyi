@@ -27,6 +27,7 @@ from .composition.posterior import Posterior as Posterior
 from .composition.unfolding import unfold as unfold
 from .io.matrices import read_observed as read_observed
 from .io.matrices import read_response as read_response
+from .io.migrations import read_migration as read_migration
 from .io.netcdf import load_posterior as load_posterior
 from .io.netcdf import save_posterior as save_posterior
 from .limits.estimate import RareEstimate as RareEstimate

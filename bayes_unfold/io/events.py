@@ -2,6 +2,7 @@
 
 import glob
 import hashlib
+import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -39,6 +40,14 @@ def expand(patterns: Iterable[PathLike], base: Path = Path()) -> list[Path]:
             raise UnfoldError(f"no file matches {path}")
         found |= {real_path(match): match for match in matches}
     return list(found.values())
+
+
+def sources_of(given: Sequence[Any], base: Path) -> list[Any]:
+    """The files that the paths and globs among `given` name, and then its frames."""
+    if not given:
+        raise UnfoldError("events is an empty list")
+    paths = expand([item for item in given if isinstance(item, str | os.PathLike)], base)
+    return [*paths, *(item for item in given if not isinstance(item, str | os.PathLike))]
 
 
 class Batch(NamedTuple):

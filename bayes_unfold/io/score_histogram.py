@@ -150,8 +150,8 @@ def _rows_by_class(events: Events, ranges: Ranges) -> Iterator[_Rows]:
 
 
 def _split(batch: Batch, ranges: Ranges, unknown_truth: set[str | None]) -> Iterator[_Rows]:
-    """A batch's usable rows, class by class."""
-    codes, names = batch.labels["true"]
+    """A batch's usable rows, class by class. A table without true labels is of one class."""
+    codes, names = batch.labels.get("true") or (np.zeros(batch.rows, np.uint8), ["all"])
     # Unusable rows get a code past the last name. The narrowest type that holds it is sorted fastest.
     codes = codes.astype(np.min_scalar_type(len(names)))
     codes[~_usable(batch, ranges)] = len(names)
