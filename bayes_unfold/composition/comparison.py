@@ -19,9 +19,9 @@ from .posterior import Posterior, ess_for
 from .quantity import IntervalKind
 from .unfolding import unfold
 
-_AGREEING_SHIFT, _AGREEING_WIDTH_RATIO = 0.3, 1.2
+AGREEING_SHIFT, AGREEING_WIDTH_RATIO = 0.3, 1.2
 """Q⁻¹ and the posterior agree if they are within this many sigma, and their widths within this factor."""
-_NEAR_ZERO_SIGMAS = 2.5
+NEAR_ZERO_SIGMAS = 2.5
 _WEAK_ERROR = 0.2
 """An error this large is not small against the range from 0 to 1."""
 _FEW_COUNTS = 25
@@ -103,7 +103,7 @@ class Comparison(Result):
         """Whether Q⁻¹ puts each class close enough to zero to feel the boundary."""
         if self.inverse is None:
             return np.zeros(len(self.posterior.classes), dtype=bool)
-        return self.inverse.fractions < _NEAR_ZERO_SIGMAS * self.inverse.errors
+        return self.inverse.fractions < NEAR_ZERO_SIGMAS * self.inverse.errors
 
     @property
     def disagreements(self) -> list[Disagreement]:
@@ -111,8 +111,8 @@ class Comparison(Result):
         if self.inverse is None:
             return []
         posterior = self.posterior
-        unexplained = np.abs(self.shifts) > _AGREEING_SHIFT
-        unexplained |= np.abs(np.log(self.width_ratios)) > np.log(_AGREEING_WIDTH_RATIO)
+        unexplained = np.abs(self.shifts) > AGREEING_SHIFT
+        unexplained |= np.abs(np.log(self.width_ratios)) > np.log(AGREEING_WIDTH_RATIO)
         if not unexplained.any():
             return []
         applies: dict[Cause, Array | np.bool | bool] = {

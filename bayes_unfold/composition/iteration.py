@@ -12,7 +12,7 @@ from ..response.response import Response
 from . import linear
 from .estimate import Estimate
 
-_MOST_STEPS = 10_000
+MOST_STEPS = 10_000
 _LEAST_FOLDED = 1e-150
 """A floor on predicted frequencies, whose square is still a floating-point number."""
 
@@ -47,7 +47,7 @@ def dagostini(response: Response, observed: ByName, steps: int, *, start: ByName
     array([0.3, 0.7])
     """
     counts = response.align(observed)
-    steps = checks.whole(steps, "steps", 1, _MOST_STEPS)
+    steps = checks.whole(steps, "steps", 1, MOST_STEPS)
     first = response.composition(np.ones(len(response.classes)) if start is None else start)
     found = iterate(response.cells, counts, first, steps)
     bias = "The errors leave out the pull towards the starting composition; validate measures it."
@@ -72,8 +72,29 @@ class Iterated(NamedTuple):
 
 def iterate(cells: Cells, observed: Array, start: Array, steps: int) -> Iterated:
     """Fractions after `steps` steps, with the data's and the test set's covariance."""
-    q = cells.matrix
-    frequencies = observed / observed.sum(-1, keepdims=True)
+    found = differentiate(cells.matrix, observed / observed.sum(-1, keepdims=True), start, steps)
+    fractions = found.fractions
+    # Stopped early, the result has a derivative of its own for each cell, so `linear.test_covariance` does not apply.
+    spread = np.sqrt(linear.size_variances(cells, fractions)) * cells.weight / cells.totals[..., None, :]
+    by_cell = (found.by_q * spread[..., None, :, :]).reshape(*fractions.shape, -1)
+    from_data = linear.data_covariance(found.by_frequencies, fractions, linear.frequency_variances(observed))
+    return Iterated(fractions, data_covariance=from_data, test_covariance=by_cell @ by_cell.mT)
+
+
+class Derivatives(NamedTuple):
+    """The fractions after the last step. `by_x` is their derivative with respect to x, whose axes come last.
+
+    `by_q` is for a cell whose column is then scaled back to a sum of 1.
+    """
+
+    fractions: Array
+    by_frequencies: Array
+    by_q: Array
+    by_start: Array
+
+
+def differentiate(q: Array, frequencies: Array, start: Array, steps: int) -> Derivatives:
+    """Take the steps, and then carry the derivative of the result backwards through them."""
     classes = q.shape[-1]
     fractions = np.broadcast_to(start, (*frequencies.shape[:-1], classes))
     history = []
@@ -82,7 +103,6 @@ def iterate(cells: Cells, observed: Array, start: Array, steps: int) -> Iterated
         history.append((fractions, folded))
         fractions = fractions * np.vecmat(frequencies / folded, q)
 
-    # Carry the derivative of the result backwards through the steps. `by_x` is its derivative with respect to x.
     by_fractions = np.broadcast_to(np.eye(classes), (*fractions.shape, classes))
     by_frequencies, by_q = np.zeros((*fractions.shape, q.shape[-2])), np.zeros((*fractions.shape, *q.shape[-2:]))
     for before, folded in reversed(history):
@@ -93,10 +113,5 @@ def iterate(cells: Cells, observed: Array, start: Array, steps: int) -> Iterated
         by_frequencies += by_ratio
         by_q += by_gain[..., None, :] * ratio[..., None, :, None] + by_folded[..., None] * before[..., None, None, :]
         by_fractions = by_fractions * np.vecmat(ratio, q)[..., None, :] + by_folded @ q
-
-    # Stopped early, the result has a derivative of its own for each cell, so `linear.test_covariance` does not apply.
-    by_q -= (by_q * q[..., None, :, :]).sum(-2, keepdims=True)  # columns of Q keep their sum
-    spread = np.sqrt(linear.size_variances(cells, fractions)) * cells.weight / cells.totals[..., None, :]
-    by_cell = (by_q * spread[..., None, :, :]).reshape(*fractions.shape, -1)
-    from_data = linear.data_covariance(by_frequencies, fractions, linear.frequency_variances(observed))
-    return Iterated(fractions, data_covariance=from_data, test_covariance=by_cell @ by_cell.mT)
+    by_q -= (by_q * q[..., None, :, :]).sum(-2, keepdims=True)
+    return Derivatives(fractions, by_frequencies=by_frequencies, by_q=by_q, by_start=by_fractions)

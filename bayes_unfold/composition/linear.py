@@ -10,7 +10,7 @@ from ..response.cells import Cells
 
 EMPTY_VARIANCE = 1.841**2
 """The variance given to a count of 0: the square of its 68% Garwood upper error."""
-_REWEIGHTINGS = 4
+REWEIGHTINGS = 4
 """Least squares takes its weights from its last solution, this many times."""
 
 
@@ -119,7 +119,7 @@ def least_squares(cells: Cells, observed: Array, *, partial: bool = False) -> Ar
     rank = (np.linalg.svdvals(q) > SINGULAR).sum(-1)
     kept = np.arange(classes) < rank[..., None]
     fractions = np.full(classes, 1 / classes)
-    for _ in range(_REWEIGHTINGS):
+    for _ in range(REWEIGHTINGS):
         variance = np.maximum(np.matvec(q, fractions), 1 / events) / events + cell_variances(cells, fractions).sum(-1)
         root = variance[..., None] ** -0.5
         left, singular, right = np.linalg.svd(q * root, full_matrices=False)
