@@ -6,6 +6,7 @@ from ._support.errors import UnfoldError as UnfoldError
 from ._support.intervals import Interval as Interval
 from .analysis.result import AnalysisResult as AnalysisResult
 from .analysis.run import run_analysis as run_analysis
+from .analysis.spectra.result import SpectraAnalysisResult as SpectraAnalysisResult
 from .classifiers.costs import best_decisions as best_decisions
 from .classifiers.costs import expected_weight as expected_weight
 from .classifiers.costs import total_weight as total_weight
@@ -25,11 +26,14 @@ from .composition.iteration import dagostini as dagostini
 from .composition.model import build_model as build_model
 from .composition.posterior import Posterior as Posterior
 from .composition.unfolding import unfold as unfold
+from .io.hepdata import write_hepdata as write_hepdata
 from .io.matrices import read_observed as read_observed
 from .io.matrices import read_response as read_response
 from .io.migrations import read_migration as read_migration
 from .io.netcdf import load_posterior as load_posterior
 from .io.netcdf import save_posterior as save_posterior
+from .io.saved_spectra import load_spectra as load_spectra
+from .io.saved_spectra import save_spectra as save_spectra
 from .limits.estimate import RareEstimate as RareEstimate
 from .limits.estimate import background_error as background_error
 from .limits.estimate import expected_candidates as expected_candidates
@@ -47,7 +51,16 @@ from .limits.upper import UpperLimit as UpperLimit
 from .limits.upper import upper_limit as upper_limit
 from .response.response import Response as Response
 from .spectra.binned import Binned as Binned
+from .spectra.closed_forms import dagostini_spectra as dagostini_spectra
+from .spectra.closed_forms import invert_spectra as invert_spectra
+from .spectra.comparison import SpectraComparison as SpectraComparison
+from .spectra.comparison import compare_spectra as compare_spectra
+from .spectra.estimate import FluxEstimate as FluxEstimate
+from .spectra.fitted import Fitted as Fitted
+from .spectra.knee_fitting import fit_knees as fit_knees
+from .spectra.knees import Knees as Knees
 from .spectra.migration import Migration as Migration
+from .spectra.model import build_spectra_model as build_spectra_model
 from .spectra.posterior import Spectra as Spectra
 from .spectra.showers import toy_showers as toy_showers
 from .spectra.thrown import Thrown as Thrown
@@ -58,5 +71,7 @@ from .validation.planning import forecast as forecast
 from .validation.result import Validation as Validation
 from .validation.scans import scan_determinant as scan_determinant
 from .validation.scans import scan_eq7 as scan_eq7
+from .validation.spectra import validate_spectra as validate_spectra
+from .validation.spectra_result import SpectraValidation as SpectraValidation
 from .validation.validate import validate as validate
 from .version import __version__ as __version__

@@ -1,0 +1,200 @@
+"""Spectra, fractions and ⟨ln A⟩ against true energy."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from .._support import checks
+from .._support.arguments import checked
+from .._support.types import Array, ByEvent, ByName
+from ..composition.masses import mass_numbers
+from ..spectra.posterior import Spectra
+from ..spectra.quoted import Quoted, checked_text, per_exposure
+from .canvas import literal
+from .curves import Curves, checked_curves
+from .energy_axes import column_axes
+from .series import draw_models, thin_line
+
+_ARROW_ROOM = 0.1
+"""The share of the axis that is left free beyond the results, for the arrow of the lowest limit."""
+
+
+@checked
+def plot_spectra(
+    spectra: Spectra,
+    edges: ByEvent | None = None,
+    *,
+    power: float = 2.7,
+    level: float = 0.68,
+    curves: Curves | None = None,
+    unit: str = "eV",
+    exposure_unit: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw E^`power` dΦ/dE for each class and for all particles.
+
+    Points are medians with statistical bars, and are open where the prior sets them. A class that is not established
+    has an arrow from its 95% upper limit. Boxes show the energy scale and the exposure, added in quadrature, and
+    each further model has a broken line.
+
+    Parameters
+    ----------
+    spectra : Spectra
+        From `unfold_spectra`.
+    edges : array_like, optional
+        Bins of true energy, as for `Spectra.flux`.
+    power : float
+        The power of energy that flattens the spectra.
+    level : float
+        The probability within the bars.
+    curves : mapping, optional
+        Your own dΦ/dE, not scaled, by label. Each is a function of an array of log10 energies, or a pair (energies,
+        values) with energies in the scale of `edges`. A class's name, or "all particles", takes that colour.
+    unit : str
+        The unit of the migration's energies. It labels the axes, and converts nothing.
+    exposure_unit : str, optional
+        The unit of the exposure, such as "m² sr s".
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import bayes_unfold as bu
+    >>> showers = bu.toy_showers(seed=1)
+    >>> spectra = bu.unfold_spectra(showers.migration, showers.observed, seed=1)
+    >>> bu.plots.plot_spectra(spectra, exposure_unit="m² sr s").get_yscale()
+    'log'
+    """
+    edges, power = _edges(spectra, edges), checks.number(power, "power", 0, 5)
+    label = _flux_label(power, unit, exposure_unit)
+    models = {}
+    for name, model in spectra.models.items():
+        models[name] = Quoted.each(model.differential_flux(edges, power), level)
+        if len(spectra.classes) > 1:
+            models[name] += Quoted.each(model.differential_flux(edges, power, total=True), level)
+    lines = checked_curves(curves, edges, spectra.migration.log10, power)
+    ax = column_axes(ax)
+    ax.set(yscale="log", ylabel=label, ymargin=_ARROW_ROOM)
+    draw_models(ax, models, edges, spectra.migration.log10, unit, lines)
+    return ax
+
+
+@checked
+def plot_fractions(
+    spectra: Spectra,
+    edges: ByEvent | None = None,
+    *,
+    level: float = 0.68,
+    curves: Curves | None = None,
+    unit: str = "eV",
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each class's share of the flux, with the symbols of `plot_spectra`.
+
+    Parameters
+    ----------
+    spectra : Spectra
+        From `unfold_spectra`.
+    edges, level, unit
+        As for `plot_spectra`.
+    curves : mapping, optional
+        Your own fractions, given as for `plot_spectra`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import bayes_unfold as bu
+    >>> showers = bu.toy_showers(seed=1)
+    >>> spectra = bu.unfold_spectra(showers.migration, showers.observed, seed=1)
+    >>> bu.plots.plot_fractions(spectra).get_ylabel()
+    'fraction of the flux'
+    """
+    edges = _edges(spectra, edges)
+    models = {name: Quoted.each(model.fractions(edges), level) for name, model in spectra.models.items()}
+    lines = checked_curves(curves, edges, spectra.migration.log10)
+    ax = column_axes(ax)
+    ax.set(ylabel="fraction of the flux", ymargin=_ARROW_ROOM)
+    _guide(ax, 0)
+    draw_models(ax, models, edges, spectra.migration.log10, unit, lines)
+    ax.set_yticks([tick for tick in ax.get_yticks().round(9) if 0 <= tick <= min(ax.get_ylim()[1], 1)])
+    return ax
+
+
+@checked
+def plot_mean_log_mass(
+    spectra: Spectra,
+    edges: ByEvent | None = None,
+    *,
+    masses: ByName | None = None,
+    level: float = 0.68,
+    curves: Curves | None = None,
+    unit: str = "eV",
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw ⟨ln A⟩, with the symbols of `plot_spectra` and a guide at each pure class.
+
+    Parameters
+    ----------
+    spectra : Spectra
+        From `unfold_spectra`.
+    edges, level, unit
+        As for `plot_spectra`.
+    masses : list or mapping, optional
+        Each class's mass number. Classes named as elements need none.
+    curves : mapping, optional
+        Your own ⟨ln A⟩, given as for `plot_spectra`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import bayes_unfold as bu
+    >>> showers = bu.toy_showers(seed=1)
+    >>> spectra = bu.unfold_spectra(showers.migration, showers.observed, seed=1)
+    >>> bu.plots.plot_mean_log_mass(spectra, curves={"a guess": ([15, 17], [1.2, 2.6])}).get_xlim()
+    (np.float64(15.0), np.float64(17.0))
+    """
+    edges = _edges(spectra, edges)
+    models = {name: Quoted.each(model.mean_log_mass(edges, masses), level) for name, model in spectra.models.items()}
+    lines = checked_curves(curves, edges, spectra.migration.log10)
+    ax = column_axes(ax)
+    ax.set_ylabel(r"$\langle\ln A\rangle$")
+    for name, log_mass in zip(spectra.classes, np.log(mass_numbers(spectra.classes, masses)), strict=True):
+        _guide(ax, log_mass)
+        ax.text(1.015, log_mass, literal(name), transform=ax.get_yaxis_transform(), va="center")
+    draw_models(ax, models, edges, spectra.migration.log10, unit, lines)
+    return ax
+
+
+def _edges(spectra: Spectra, edges: ByEvent | None) -> Array:
+    """One set of bins for all models, whose own defaults may differ."""
+    return spectra.default_edges if edges is None else checks.numbers_of(edges, "edges")
+
+
+def _guide(ax: Axes, height: float) -> None:
+    """A faint line that always lies within the figure."""
+    ax.axhline(height, color="0.5", alpha=0.4, linewidth=thin_line(), zorder=0)
+    ax.update_datalim([(1, height)], updatex=False)
+
+
+def _flux_label(power: float, unit: str, exposure_unit: str | None) -> str:
+    quantity = r"\mathrm{d}\Phi/\mathrm{d}E"
+    if power:
+        quantity = rf"E^{{{power:g}}}\,{quantity}"
+    energy_unit = "1" if power == 1 else f"{literal(checked_text(unit, 'unit'))}$^{{{power - 1:g}}}$"
+    return f"${quantity}$  [{energy_unit} {literal(per_exposure(exposure_unit))}]"
