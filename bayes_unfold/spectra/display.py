@@ -9,7 +9,9 @@ from ..response.binning import bin_names
 
 if TYPE_CHECKING:
     from .binned import Binned
+    from .fitted import Fitted
     from .goodness import FoldedFit
+    from .knees import Knees
     from .migration import Migration
     from .posterior import Spectra
 
@@ -106,3 +108,44 @@ def spectra(result: "Spectra") -> Description:
         for note in folded_fit(model.fit).notes
     ]
     return Description(flux.tables, [*fits, *flux.notes, f"Sampling: {result.diagnostics}, seed {result.seed}."])
+
+
+_FITTED_HEADER = ("mean ± sd (statistical)", "95% interval")
+
+
+def _fitted_cells(result: "Fitted") -> list[list[str]]:
+    """The columns of `_FITTED_HEADER`, for each of the flattened numbers."""
+    columns = (np.ravel(values).tolist() for values in (result.mean, result.sd, *result.interval(0.95)))
+    return [
+        [_estimate(mean, sd), f"[{_number(low, sd)}, {_number(high, sd)}]"]
+        for mean, sd, low, high in zip(*columns, strict=True)
+    ]
+
+
+def fitted(result: "Fitted") -> Description:
+    """A row for each number, with its position in the array."""
+    positions = np.ndindex(result.draws.shape[2:])
+    rows = [[", ".join(map(str, at)), *cells] for at, cells in zip(positions, _fitted_cells(result), strict=True)]
+    return Description([Table(result.name, ["position", *_FITTED_HEADER], rows)])
+
+
+def knees(result: "Knees") -> Description:
+    """A row for each parameter and class. Where a knee is not located, its own rows say so."""
+    rows = []
+    for key, parameter in result.parameters.items():
+        cells = _fitted_cells(parameter)
+        if parameter.draws.ndim == 2:
+            owners, located = ["all"], [result.located.any()]
+        else:
+            owners, located = list(map(str, result.classes)), list(result.located)
+        for owner, numbers, is_located in zip(owners, cells, located, strict=True):
+            remark = "" if is_located or key == "normalisation" else "knee not located"
+            rows.append([parameter.name, owner, *numbers, remark])
+    title = "Broken power laws with " + ("free knees" if result.charges is None else "knees at one rigidity")
+    heading = energy_heading("true", result.migration.log10)
+    notes = [
+        f"The normalisation is dΦ/dlog10 E at a {heading} of {result.reference_energy:g}.",
+        *folded_fit(result.fit).notes,
+        f"Sampling: {result.diagnostics}, seed {result.seed}.",
+    ]
+    return Description([Table(title, ["parameter", "class", *_FITTED_HEADER, ""], rows)], notes)

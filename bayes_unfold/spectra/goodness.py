@@ -50,7 +50,17 @@ class FoldedFit(Result):
     def of(cls, problem: Problem, observed: Array, coefficients: Array, fitted_parameters: float) -> Self:
         """From draws (draw, class, coefficient)."""
         some = coefficients[:: max(len(coefficients) // _FOLDED_DRAWS, 1)]
-        mean, variance = (values.mean(0).reshape(observed.shape) for values in problem.counts(some))
+        mean, variance = (values.mean(0) for values in problem.counts(some))
+        complaint = (
+            "No smooth spectra describe these data (goodness of fit p = {p_value:.2g}), so no interval here can "
+            "be trusted. Look at the residuals for a fault in the simulation or a missing class."
+        )
+        return cls.of_counts(observed, mean, variance, fitted_parameters, complaint)
+
+    @classmethod
+    def of_counts(cls, observed: Array, mean: Array, variance: Array, fitted_parameters: float, complaint: str) -> Self:
+        """From what `Folding.counts` gives. A poor fit's warning is `complaint`, with its `p_value` filled in."""
+        mean, variance = mean.reshape(observed.shape), variance.reshape(observed.shape)
         residuals = quantile_residuals(observed, mean, variance)
         chi_square, p_value = float((residuals**2).sum()), None
         expected_sum, spread = _moments_of_chi_square(mean.ravel(), variance.ravel())
@@ -61,10 +71,7 @@ class FoldedFit(Result):
             p_value = float(special.chdtrc(freedom / scale, chi_square / scale))
         warnings = []
         if p_value is not None and p_value < POOR_FIT:
-            warnings.append(
-                f"No smooth spectra describe these data (goodness of fit p = {p_value:.2g}), so no interval here can "
-                "be trusted. Look at the residuals for a fault in the simulation or a missing class."
-            )
+            warnings.append(complaint.format(p_value=p_value))
         return cls(mean, np.sqrt(mean + variance), residuals, chi_square, freedom, p_value, tuple(warnings))
 
     def describe(self) -> Description:
