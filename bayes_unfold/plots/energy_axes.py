@@ -15,8 +15,10 @@ type EnergyKind = Literal["true", "reconstructed"]
 
 _COLUMN_EMS = 35
 """A figure's width in units of its font size. Scaled to a column of 3.4 inches, its text is 7 points high."""
-_PANEL_SHAPE = 0.85
+_PANEL_SHAPE = 0.95
 _POINTS_PER_INCH = 72
+_TICK_STEPS, _MOST_TICK_INTERVALS = (1, 2, 5, 10), 7
+"""Matplotlib's own choice, such as 15.25, 15.50, 15.75, runs together at this width."""
 
 
 def column_figure(figure: Figure | None, height_per_width: float = _PANEL_SHAPE) -> Figure:
@@ -39,6 +41,13 @@ def energy_label(kind: EnergyKind, log10: bool, unit: str, separator: str = " ")
 def energy_scale(log10: bool) -> str:
     """The scale on which equal ratios of energy are equally long."""
     return "linear" if log10 else "log"
+
+
+def set_energy_axis(ax: Axes, edges: Array, log10: bool, label: str) -> None:
+    """Make the horizontal axis span these bins."""
+    ax.set(xscale=energy_scale(log10), xlim=edges[[0, -1]], xlabel=label)
+    if log10:
+        ax.locator_params("x", steps=_TICK_STEPS, nbins=_MOST_TICK_INTERVALS)
 
 
 def bin_centres(edges: Array, log10: bool) -> Array:

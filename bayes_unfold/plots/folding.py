@@ -10,7 +10,7 @@ from ..spectra.energy import as_given
 from ..spectra.migration import ALL, Migration
 from ..spectra.posterior import Spectra
 from .canvas import literal, name_ticks
-from .energy_axes import bin_centres, column_axes, column_figure, energy_label, energy_scale
+from .energy_axes import bin_centres, column_axes, column_figure, energy_label, energy_scale, set_energy_axis
 from .series import CLASS_MARKERS, Key, Look, legend_above, thin_line
 
 _ROW_HEIGHT, _FRAME_HEIGHT = 0.24, 0.42
@@ -66,15 +66,16 @@ def _draw_energies(figure: Figure, panels: list[Axes], migration: Migration) -> 
     chances = migration.sums.sum(1) / np.where(migration.thrown > 0, migration.thrown, np.nan)
     cell_edges, ends = as_given(migration.cell_edges, migration.log10), migration.edges[[0, -1]]
     scale, shades = energy_scale(migration.log10), Normalize(0, np.nanmax(chances))
+    fed = np.flatnonzero(migration.sums.any((0, 1, 2)))
     for position, (ax, name) in enumerate(zip(panels, migration.classes, strict=True)):
         mesh = ax.pcolormesh(
             cell_edges, migration.edges, chances[:, position], cmap="Blues", norm=shades, rasterized=True
         )
         ax.plot(ends, ends, color="black", linewidth=thin_line() / 2)
-        ax.set(xscale=scale, yscale=scale, ylim=ends)
+        ax.set(xscale=scale, yscale=scale, xlim=cell_edges[[fed[0], fed[-1] + 1]], ylim=ends)
         if name != ALL:
             ax.text(0.04, 0.94, f"true {literal(name)}", color="black", transform=ax.transAxes, va="top")
-    figure.colorbar(mesh, ax=panels, location="top", label="probability per thrown shower", aspect=15)
+    figure.colorbar(mesh, ax=panels, location="top", label="probability per thrown shower")
 
 
 def _draw_outcomes(figure: Figure, panels: list[Axes], migration: Migration) -> None:
@@ -94,7 +95,7 @@ def _draw_outcomes(figure: Figure, panels: list[Axes], migration: Migration) -> 
         else:
             ax.locator_params("y", integer=True)
             ax.set_ylabel(f"{_outcome_kind(migration)} no.")
-    figure.colorbar(mesh, ax=panels, location="top", label="share of the energy bin", aspect=15)
+    figure.colorbar(mesh, ax=panels, location="top", label="share of the energy bin")
 
 
 def _outcome_kind(migration: Migration) -> str:
@@ -144,10 +145,11 @@ def plot_residuals(spectra: Spectra, *, unit: str = "eV", ax: Axes | None = None
         ]
         legend_above(ax, keys, title)
     else:
-        points = ax.plot(centres, residuals, **neutral.points(filled=len(migration.outcomes) == 1))
+        look = neutral if len(migration.outcomes) == 1 else neutral._replace(marker=".")
+        points = ax.plot(centres, residuals, **look.points())
         if len(points) > 1:
-            legend_above(ax, [Key(f"each of {len(points)}", points[0])], title)
+            legend_above(ax, [Key(f"a point for each of {len(points)} outcomes", points[0])], title)
     reach = max(reach, _LEAST_RESIDUAL_RANGE)
-    ax.set(xscale=energy_scale(migration.log10), xlim=migration.edges[[0, -1]], xlabel=label)
+    set_energy_axis(ax, migration.edges, migration.log10, label)
     ax.set(ylim=(-reach, reach), ylabel=r"residual, data $-$ folded spectra ($\sigma$)")
     return ax

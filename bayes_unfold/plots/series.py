@@ -1,5 +1,6 @@
 """Drawing results in bins of true energy. Shape tells everything apart, so that colour is never needed."""
 
+import math
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 from typing import Any, NamedTuple
@@ -15,10 +16,11 @@ from .._support import labels
 from .._support.display import percent
 from .._support.intervals import Interval
 from .._support.types import Array
+from ..spectra.posterior import Spectra
 from ..spectra.quoted import ALL_PARTICLES, LIMIT_LEVEL, MODELS, Quoted
-from .canvas import legend
+from .canvas import legend, literal
 from .curves import Curve
-from .energy_axes import bin_centres, energy_label, energy_scale
+from .energy_axes import bin_centres, energy_label, set_energy_axis
 
 CLASS_MARKERS = "s^DXp<>Ph*"
 """Without the circle, which is for all particles, and the downward triangle, which looks like a limit."""
@@ -82,45 +84,60 @@ def thin_line() -> float:
 
 
 def draw_models(
-    ax: Axes, models: Mapping[str, Sequence[Quoted]], edges: Array, log10: bool, unit: str, curves: Sequence[Curve]
+    ax: Axes, spectra: Spectra, models: Mapping[str, list[Quoted]], edges: Array, unit: str, curves: Sequence[Curve]
 ) -> None:
-    """Draw the first model's series as points, the other models' as lines, and the curves, under one legend.
-
-    The axis of values must already have its scale. Its range is set by the results, not by the curves.
-    """
-    ax.set(xscale=energy_scale(log10), xlabel=energy_label("true", log10, unit))
+    """Draw the first model's series as points, the other models' as lines, and the curves, under one legend."""
+    log10 = spectra.migration.log10
+    set_energy_axis(ax, edges, log10, energy_label("true", log10, unit))
     centres = bin_centres(edges, log10)
     (central_name, central), *others = models.items()
     looks = [Look.of_all() if series.name == ALL_PARTICLES else Look.of_class(i) for i, series in enumerate(central)]
     for series, look in zip(central, looks, strict=True):
         _draw_systematics(ax, series, look, edges)
-        _draw_points(ax, series, look, edges, centres)
+        _draw_points(ax, series, look, centres)
+        _draw_limits(ax, series, look, edges, centres, "solid")
 
-    model_keys = []
+    keys = _draw_curves(ax, curves, [series.name for series in central], looks)
+    for curve in curves:
+        _bring_into_view(ax, curve, centres)
     if others:
-        model_keys.append(Key(f"points: {central_name}", Line2D([], [], **Look.of_all().points())))
+        keys.append(Key(f"points: {central_name}", Line2D([], [], linestyle="none", marker="none")))
     for (name, other), dashes in zip(others, cycle(_MODEL_DASHES)):
-        line = {"linestyle": dashes, "linewidth": thin_line(), "marker": "_"}
+        line = {"linestyle": dashes, "linewidth": thin_line()}
         for series, look in zip(other, looks, strict=True):
-            ax.plot(centres, series.median, color=look.colour, gid=f"model {name}: {series.name}", **line)
-        model_keys.append(Key(name, Line2D([], [], color=Look.of_all().colour, **line | {"marker": "none"})))
-
-    ax.set(xlim=edges[[0, -1]], ylim=ax.get_ylim())
-    series_keys = _draw_curves(ax, curves, [series.name for series in central], looks)
-    legend_above(ax, [*series_keys, *model_keys, *_symbol_keys(central)])
+            ax.plot(centres, series.median, color=look.colour, marker="_", gid=f"{name}: {series.name}", **line)
+            _draw_limits(ax, series, look, edges, centres, dashes)
+        keys.append(Key(name, Line2D([], [], color=Look.of_all().colour, marker="none", **line)))
+    legend_above(ax, keys + _symbol_keys(list(models.values())), _poor_fits(spectra))
 
 
-def _draw_points(ax: Axes, series: Quoted, look: Look, edges: Array, centres: Array) -> None:
+def _poor_fits(spectra: Spectra) -> str | None:
+    """A figure travels without its result's warnings, so it must say itself that its bars cannot be trusted."""
+    poor = [name for name, model in spectra.models.items() if model.fit.warnings]
+    if not poor:
+        return None
+    return literal(f"poor fit to the data: {', '.join(poor)}") if spectra.other_models else "poor fit to the data"
+
+
+def _draw_points(ax: Axes, series: Quoted, look: Look, centres: Array) -> None:
+    """Bars have caps, since the bars of all classes stand on one line. A limit has its class's marker too."""
+    measured = ~series.is_limit
+    low, high = series.statistical.low[measured], series.statistical.high[measured]
     bars = {"color": look.colour, "linewidth": thin_line(), "linestyle": "solid", "zorder": 3}
-    measured, limited = ~series.is_limit, series.is_limit
-    low, high = series.statistical
-    ax.vlines(centres[measured], low[measured], high[measured], gid=f"statistical: {series.name}", **bars)
-    ax.hlines(series.limit[limited], edges[:-1][limited], edges[1:][limited], **bars)
-    ax.plot(centres[limited], series.limit[limited], gid=f"limits: {series.name}", **_arrows(look.colour))
-    heights = np.where(limited, series.limit, series.median)
+    ax.vlines(centres[measured], low, high, gid=f"statistical: {series.name}", **bars)
+    ax.plot(np.tile(centres[measured], 2), np.append(low, high), zorder=3, **look._replace(marker="_").points())
+    heights = np.where(measured, series.median, series.limit)
     for source, chosen in {"data": ~series.prior_dominated, "prior": series.prior_dominated}.items():
         style = look.points(filled=source == "data")
         ax.plot(centres[chosen], heights[chosen], zorder=4, gid=f"set by {source}: {series.name}", **style)
+
+
+def _draw_limits(ax: Axes, series: Quoted, look: Look, edges: Array, centres: Array, dashes: Any) -> None:
+    """An arrow that hangs from a line across the bin."""
+    limited = series.is_limit
+    line = {"color": look.colour, "linewidth": thin_line(), "linestyles": [dashes]}
+    ax.hlines(series.limit[limited], edges[:-1][limited], edges[1:][limited], **line)
+    ax.plot(centres[limited], series.limit[limited], gid=f"limits: {series.name}", **_arrows(look.colour))
 
 
 def _arrows(colour: Any, shape: Path = _HANGING_ARROW, size: float = _ARROW_SIZE) -> dict[str, Any]:
@@ -161,24 +178,33 @@ def _draw_curves(ax: Axes, curves: Sequence[Curve], names: list[str], looks: lis
     further_keys, dashes = [], cycle(_CURVE_DASHES)
     for curve in curves:
         (position,) = labels.find([curve.label], tuple(names))
-        (line,) = ax.plot(curve.energies, curve.values, marker="none", zorder=1.5, gid=f"curve: {curve.label}")
+        line = Line2D(curve.energies, curve.values, marker="none", zorder=1.5, gid=f"curve: {curve.label}")
+        ax.add_artist(line)  # unlike `plot`, this leaves the range to the results: a curve may fall to 0
         if position is None:
             line.set(color=_CURVE_GREY, linestyle=next(dashes))
             further_keys.append(Key(curve.label, line))
         else:
             line.set(color=looks[position].colour, linestyle="solid", linewidth=thin_line())
             keys[position].handle.set(linestyle="solid", linewidth=thin_line())
-    if len(keys) == 1 and not curves:
-        return []
+    if len(keys) == 1 and len(further_keys) == len(curves):
+        return further_keys  # the axis names a lone series
     return keys + further_keys
 
 
-def _symbol_keys(central: Sequence[Quoted]) -> list[Key]:
+def _bring_into_view(ax: Axes, curve: Curve, centres: Array) -> None:
+    """Widen the range just enough to reach a curve that misses it, as one in other units would."""
+    values = np.interp(centres, curve.energies, curve.values)
+    nearest = np.clip(ax.dataLim.y1, values.min(), values.max())
+    ax.update_datalim([(centres[0], nearest)], updatex=False)
+    ax.autoscale_view(scalex=False)
+
+
+def _symbol_keys(models: Sequence[list[Quoted]]) -> list[Key]:
     """What the open markers, the arrows and the boxes mean, if there are any."""
-    neutral, keys = Look.of_all(), []
+    central, neutral, keys = models[0], Look.of_all(), []
     if any(series.prior_dominated.any() for series in central):
         keys.append(Key("set by the prior", Line2D([], [], **neutral.points(filled=False))))
-    if any(series.is_limit.any() for series in central):
+    if any(series.is_limit.any() for model in models for series in model):
         arrow = Line2D([], [], **_arrows(neutral.colour, _KEY_ARROW, _KEY_ARROW_SIZE))
         keys.append(Key(f"{percent(LIMIT_LEVEL)} upper limit", arrow))
     if sources := _boxed_sources(central[0]):
@@ -187,7 +213,7 @@ def _symbol_keys(central: Sequence[Quoted]) -> list[Key]:
 
 
 def legend_above(ax: Axes, keys: Sequence[Key], title: str | None = None) -> None:
-    """A legend where it can hide no point, in as many columns as fit."""
+    """A legend where it can hide no point, in as few rows as fit."""
     if not keys:
         return
     widths = np.array([len(str(key.name)) + _HANDLE_CHARACTERS for key in keys])
@@ -201,7 +227,7 @@ def legend_above(ax: Axes, keys: Sequence[Key], title: str | None = None) -> Non
         [key.handle for key in keys],
         [key.name for key in keys],
         title=title,
-        ncols=max(fitting, default=1),
+        ncols=min(fitting, key=lambda columns: math.ceil(len(keys) / columns), default=1),
         loc="lower center",
         bbox_to_anchor=(0.5, 1),
         borderaxespad=0.1,

@@ -79,7 +79,7 @@ def plot_spectra(
     lines = checked_curves(curves, edges, spectra.migration.log10, power)
     ax = column_axes(ax)
     ax.set(yscale="log", ylabel=label, ymargin=_ARROW_ROOM)
-    draw_models(ax, models, edges, spectra.migration.log10, unit, lines)
+    draw_models(ax, spectra, models, edges, unit, lines)
     return ax
 
 
@@ -125,7 +125,7 @@ def plot_fractions(
     ax = column_axes(ax)
     ax.set(ylabel="fraction of the flux", ymargin=_ARROW_ROOM)
     _guide(ax, 0)
-    draw_models(ax, models, edges, spectra.migration.log10, unit, lines)
+    draw_models(ax, spectra, models, edges, unit, lines)
     ax.set_yticks([tick for tick in ax.get_yticks().round(9) if 0 <= tick <= min(ax.get_ylim()[1], 1)])
     return ax
 
@@ -177,7 +177,7 @@ def plot_mean_log_mass(
     for name, log_mass in zip(spectra.classes, np.log(mass_numbers(spectra.classes, masses)), strict=True):
         _guide(ax, log_mass)
         ax.text(1.015, log_mass, literal(name), transform=ax.get_yaxis_transform(), va="center")
-    draw_models(ax, models, edges, spectra.migration.log10, unit, lines)
+    draw_models(ax, spectra, models, edges, unit, lines)
     return ax
 
 
@@ -196,5 +196,9 @@ def _flux_label(power: float, unit: str, exposure_unit: str | None) -> str:
     quantity = r"\mathrm{d}\Phi/\mathrm{d}E"
     if power:
         quantity = rf"E^{{{power:g}}}\,{quantity}"
-    energy_unit = "1" if power == 1 else f"{literal(checked_text(unit, 'unit'))}$^{{{power - 1:g}}}$"
+    energy_unit = literal(checked_text(unit, "unit"))
+    if power == 1:
+        energy_unit = "1"
+    elif power != 2:
+        energy_unit += f"$^{{{power - 1:g}}}$"
     return f"${quantity}$  [{energy_unit} {literal(per_exposure(exposure_unit))}]"
