@@ -80,7 +80,10 @@ def invert_counts(response: Response, counts: Array) -> Estimate:
 
 
 def rests_on_sparse_cells(response: Response, counts: Array, solution: linear.Solution) -> Array:
-    """The classes that owe over a quarter of their variance to cells with fewer than five events."""
+    """The classes that owe over a quarter of their variance to cells with fewer than five events.
+
+    Screened cells count here as if they could leak, so a class whose error relies on the screening is marked too.
+    """
     cells, fractions, unfolding = response.cells, solution.fractions, solution.unfolding
     sparse_data = np.where(counts < _SPARSE_COUNT, linear.frequency_variances(counts), 0)
     sparse_test = np.where(cells.size < _SPARSE_COUNT, linear.cell_variances(cells, fractions), 0)

@@ -9,7 +9,7 @@ from .._support.arguments import checked
 from .._support.types import Array, ByName
 from ..response.cells import Cells
 from ..response.response import Response
-from . import linear
+from . import linear, screening
 from .estimate import Estimate
 
 MOST_STEPS = 10_000
@@ -75,7 +75,8 @@ def iterate(cells: Cells, observed: Array, start: Array, steps: int) -> Iterated
     found = differentiate(cells.matrix, observed / observed.sum(-1, keepdims=True), start, steps)
     fractions = found.fractions
     # Stopped early, the result has a derivative of its own for each cell, so `linear.test_covariance` does not apply.
-    spread = np.sqrt(linear.size_variances(cells, fractions)) * cells.weight / cells.totals[..., None, :]
+    variances = linear.size_variances(cells, fractions, screening.screened(cells))
+    spread = np.sqrt(variances) * cells.weight / cells.totals[..., None, :]
     by_cell = (found.by_q * spread[..., None, :, :]).reshape(*fractions.shape, -1)
     from_data = linear.data_covariance(found.by_frequencies, fractions, linear.frequency_variances(observed))
     return Iterated(fractions, data_covariance=from_data, test_covariance=by_cell @ by_cell.mT)

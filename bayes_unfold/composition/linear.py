@@ -7,6 +7,7 @@ import numpy as np
 from .._support.numerics import SINGULAR, on_simplex
 from .._support.types import Array
 from ..response.cells import Cells
+from . import screening
 
 EMPTY_VARIANCE = 1.841**2
 """The variance given to a count of 0: the square of its 68% Garwood upper error."""
@@ -30,15 +31,15 @@ class Solution(NamedTuple):
 
 def solve(cells: Cells, observed: Array) -> Solution:
     """Unfold counts (..., outcome) linearly. Leading axes hold separate problems."""
-    q = cells.matrix
+    q, screened = cells.matrix, screening.screened(cells)
     frequencies = observed / observed.sum(-1, keepdims=True)
-    unfolding = _inverse(q) if q.shape[-1] == q.shape[-2] else least_squares(cells, observed)
+    unfolding = _inverse(q) if q.shape[-1] == q.shape[-2] else least_squares(cells, observed, screened=screened)
     fractions = np.matvec(unfolding, frequencies)
     return Solution(
         fractions=fractions,
         unfolding=unfolding,
         data_covariance=data_covariance(unfolding, fractions, frequency_variances(observed)),
-        test_covariance=test_covariance(unfolding, cell_variances(cells, fractions)),
+        test_covariance=test_covariance(unfolding, cell_variances(cells, fractions, screened)),
     )
 
 
@@ -75,20 +76,20 @@ def errors(covariance: Array) -> Array:
     return np.sqrt(np.maximum(np.einsum("...bb->...b", covariance), 0))
 
 
-def cell_variances(cells: Cells, fractions: Array) -> Array:
+def cell_variances(cells: Cells, fractions: Array, screened: Array | bool = False) -> Array:
     """Variance that each test cell adds to its outcome's predicted frequency."""
-    return size_variances(cells, fractions) * _one_event(cells, fractions) ** 2
+    return size_variances(cells, fractions, screened) * _one_event(cells, fractions) ** 2
 
 
-def size_variances(cells: Cells, fractions: Array) -> Array:
+def size_variances(cells: Cells, fractions: Array, screened: Array | bool = False) -> Array:
     """Variance of each test cell's effective number of events.
 
     Each outcome with empty cells is allowed one unseen leak, from the class where it would matter most. A cell
-    that holds less than one effective event is empty in part.
+    that holds less than one effective event is empty in part. The `screened` cells are allowed no leak.
     """
     if (cells.size >= 1).all():
         return cells.size
-    emptiness = np.maximum(1 - cells.size, 0)
+    emptiness = np.where(screened, 0, np.maximum(1 - cells.size, 0))
     effect = emptiness * _one_event(cells, fractions) ** 2
     worst = np.arange(effect.shape[-1]) == effect.argmax(-1)[..., None]
     return cells.size + EMPTY_VARIANCE * emptiness * worst
@@ -107,7 +108,7 @@ def _inverse(matrix: Array) -> Array:
     return np.where(regular, inverse, np.nan)
 
 
-def least_squares(cells: Cells, observed: Array, *, partial: bool = False) -> Array:
+def least_squares(cells: Cells, observed: Array, *, partial: bool = False, screened: Array | bool = False) -> Array:
     """The least-variance left inverse of Q whose fractions sum to 1.
 
     Weights come from predicted, not observed, frequencies, which keeps low counts from biasing the result.
@@ -120,7 +121,8 @@ def least_squares(cells: Cells, observed: Array, *, partial: bool = False) -> Ar
     kept = np.arange(classes) < rank[..., None]
     fractions = np.full(classes, 1 / classes)
     for _ in range(REWEIGHTINGS):
-        variance = np.maximum(np.matvec(q, fractions), 1 / events) / events + cell_variances(cells, fractions).sum(-1)
+        variance = np.maximum(np.matvec(q, fractions), 1 / events) / events
+        variance = variance + cell_variances(cells, fractions, screened).sum(-1)
         root = variance[..., None] ** -0.5
         left, singular, right = np.linalg.svd(q * root, full_matrices=False)
         factor = right.mT / np.where(kept, singular, np.inf)[..., None, :]
