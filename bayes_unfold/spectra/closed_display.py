@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .._support.display import Description, Table, percent
+from .._support.types import Array
 from ..response.binning import bin_names
 from .display import _estimate, _number, energy_heading
 
@@ -26,6 +27,11 @@ _BIASES = {
 }
 
 
+def cells_of(values: Array) -> list[tuple[int, int]]:
+    """Each (bin, class), in the order of a table's rows."""
+    return [(i, b) for i, b in np.ndindex(values.shape)]
+
+
 def estimate(result: "FluxEstimate") -> Description:
     """A row for each bin and class, with both parts of the error."""
     names, errors = bin_names(result.edges), result.errors
@@ -37,7 +43,7 @@ def estimate(result: "FluxEstimate") -> Description:
             _estimate(result.flux[i, b], errors[i, b]),
             *(_number(part[i, b], errors[i, b]) for part in parts),
         ]
-        for i, b in np.ndindex(errors.shape)
+        for i, b in cells_of(errors)
     ]
     header = [energy_heading("true", result.log10), "class", "flux", "error from data", "from simulation"]
     return Description([Table(result.method, header, rows)], [_assumption(result)])
@@ -53,7 +59,7 @@ def comparison(result: "SpectraComparison") -> Description:
     (low, high), present = posterior.interval(result.level), posterior.established(result.level)
     names, median, sd = bin_names(posterior.edges), posterior.median, posterior.sd
     header = [energy_heading("true", posterior.log10), "class", "posterior", f"{percent(result.level)} interval"]
-    cells = list(np.ndindex(sd.shape))
+    cells = cells_of(sd)
     rows = []
     for i, b in cells:
         scale = (high[i, b] - low[i, b]) / 4

@@ -1,7 +1,7 @@
 """Q⁻¹ and D'Agostini's iteration on wide bins of true energy. Every count, of data or simulation, is Poisson."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -77,7 +77,7 @@ def invert_spectra(
     """
     request, counts = Request.of(migration, edges, exposure, index), migration.align(observed)
     found = inverse(migration, counts, request)
-    steeper = inverse(migration, counts, request._replace(index=request.index + _INDEX_CHANGE))
+    steeper = inverse(migration, counts, replace(request, index=request.index + _INDEX_CHANGE))
     shift = np.max(np.abs(steeper.flux - found.flux) / found.errors)
     if shift < _NOTABLE_SHIFT:
         return found
@@ -134,7 +134,8 @@ def dagostini_spectra(
     return iterated(migration, migration.align(observed), request, checked_steps(steps))
 
 
-class Request(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Request:
     """A caller's checked choices. `edges` are in the migration's scale, and `logs` are their logarithms."""
 
     edges: Array
@@ -256,12 +257,17 @@ def _estimate(migration: Migration, counts: Array, request: Request, wide: WideB
     if left_out := counts.ravel()[~wide.reached].sum():
         warnings.append(f"Data events in outcomes that no simulated event reaches are left out: {left_out:,.0f}.")
     acceptance = (wide.to_asked > 0) @ wide.matrix.sum(0)
-    if (few := np.abs(solved.arriving) * acceptance < _FEW_EVENTS).any():
+    events = np.abs(solved.arriving) * acceptance
+    if (few := events < _FEW_EVENTS).any():
         warnings.append(
             f"Fewer than {_FEW_EVENTS} data events come from {cell_names(migration, request.logs, few)}. Those errors "
             "are not Gaussian, so do not read a significance from them."
         )
     variances = linear.frequency_variances(observed) * observed.sum() ** 2
+    data_covariance = solved.by_counts * variances @ solved.by_counts.T
+    # Iteration can drive a flux and its derivatives to 0 together. It then has the error of a count of 0, and not none.
+    least = linear.EMPTY_VARIANCE * np.maximum(1 - events, 0) / acceptance**2
+    np.fill_diagonal(data_covariance, np.maximum(data_covariance.diagonal(), least))
     return FluxEstimate(
         method=solved.method,
         classes=migration.classes,
@@ -269,7 +275,7 @@ def _estimate(migration: Migration, counts: Array, request: Request, wide: WideB
         log10=migration.log10,
         index=request.index,
         flux=solved.arriving.reshape(-1, len(migration.classes)) / request.exposure,
-        data_covariance=solved.by_counts * variances @ solved.by_counts.T / request.exposure**2,
+        data_covariance=data_covariance / request.exposure**2,
         simulation_covariance=solved.simulation_covariance / request.exposure**2,
         warnings=tuple(warnings),
     )

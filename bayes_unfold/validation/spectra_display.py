@@ -6,7 +6,7 @@ import numpy as np
 
 from .._support.display import Description, Table, percent
 from ..response.binning import bin_names
-from ..spectra.closed_display import TITLES
+from ..spectra.closed_display import TITLES, cells_of
 from ..spectra.display import energy_heading
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def by_cell(result: "SpectraValidation", method: str) -> Table:
             _share(found.rms_error[i, b] / truth[i, b]),
             _figure(found.pull_width[i, b]),
         ]
-        for i, b in np.ndindex(truth.shape)
+        for i, b in cells_of(truth)
     ]
     header = [energy_heading("true", result.log10), "class", "true flux", "coverage", "bias", "RMS error", "pull width"]
     return Table(f"{TITLES[method]}: {percent(result.level)} intervals in {result.toys:,} toys", header, rows)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -47,6 +47,7 @@ class Truth(NamedTuple):
 
 def _density(migration: Migration, truth: Density | Spectra, energies: Array) -> Array:
     """The checked dΦ/dlog10 E (energy, class)."""
+    given: Any
     if isinstance(truth, Spectra):
         given = _median_density(truth, energies)
     elif callable(truth):
