@@ -11,7 +11,7 @@ from .._support import checks, labels
 from .._support.arguments import checked
 from .._support.errors import UnfoldError
 from .._support.types import Array, ByName
-from ..composition import linear
+from ..composition import linear, screening
 from ..composition.estimate import Estimate
 from ..composition.inverse import invert_counts
 from ..limits.bayesian import BayesSettings
@@ -31,7 +31,8 @@ def _with_unseen_leaks(response: Response, composition: ByName) -> Response:
     In each outcome, the empty cell that matters most is given the 68% upper limit of its count.
     """
     typical_weight = response.variances.sum(0) / response.counts.sum(0)
-    effect = np.where(response.counts == 0, response.composition(composition) / response.test_sizes, 0)
+    may_leak = (response.counts == 0) & ~screening.screened(response.cells)
+    effect = np.where(may_leak, response.composition(composition) / response.test_sizes, 0)
     worst = (effect > 0) & (np.arange(len(response.classes)) == effect.argmax(1, keepdims=True))
     unseen = np.where(worst, math.sqrt(linear.EMPTY_VARIANCE) * typical_weight, 0)
     return replace(response, counts=response.counts + unseen, variances=response.variances + unseen * typical_weight)
