@@ -108,7 +108,7 @@ def write_hepdata(
     --------
     >>> import bayes_unfold as bu
     >>> showers = bu.toy_showers(seed=1)
-    >>> spectra = bu.unfold_spectra(showers.migration, showers.observed, seed=1)
+    >>> spectra = bu.unfold_spectra(showers.migration, showers.observed, seed=1, min_ess=200)
     >>> import os, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     bu.write_hepdata(spectra, folder, exposure_unit="m² sr s")

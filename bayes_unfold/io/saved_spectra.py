@@ -73,7 +73,7 @@ def save_spectra(spectra: Spectra, path: PathLike, attributes: Mapping[str, str]
     --------
     >>> import bayes_unfold as bu
     >>> showers = bu.toy_showers(seed=1)
-    >>> spectra = bu.unfold_spectra(showers.migration, showers.observed, seed=1)
+    >>> spectra = bu.unfold_spectra(showers.migration, showers.observed, seed=1, min_ess=200)
     >>> import os, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     bu.save_spectra(spectra, f"{folder}/spectra.nc")
@@ -100,7 +100,7 @@ def load_spectra(path: PathLike) -> Spectra:
     --------
     >>> import bayes_unfold as bu
     >>> showers = bu.toy_showers(seed=1)
-    >>> spectra = bu.unfold_spectra(showers.migration, showers.observed, seed=1)
+    >>> spectra = bu.unfold_spectra(showers.migration, showers.observed, seed=1, min_ess=200)
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     bu.save_spectra(spectra, f"{folder}/spectra.nc")

@@ -124,7 +124,7 @@ def plot_residuals(spectra: Spectra, *, unit: str = "eV", ax: Axes | None = None
     --------
     >>> import bayes_unfold as bu
     >>> showers = bu.toy_showers(seed=1)
-    >>> spectra = bu.unfold_spectra(showers.migration, showers.observed, seed=1)
+    >>> spectra = bu.unfold_spectra(showers.migration, showers.observed, seed=1, min_ess=200)
     >>> bu.plots.plot_residuals(spectra).get_legend().get_title().get_text()
     'predicted'
     """

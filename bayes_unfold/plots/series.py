@@ -103,7 +103,7 @@ def draw_models(
     if others:
         keys.append(Key(f"points: {central_name}", Line2D([], [], linestyle="none", marker="none")))
     for (name, other), dashes in zip(others, cycle(_MODEL_DASHES)):
-        line = {"linestyle": dashes, "linewidth": thin_line()}
+        line: dict[str, Any] = {"linestyle": dashes, "linewidth": thin_line()}
         for series, look in zip(other, looks, strict=True):
             ax.plot(centres, series.median, color=look.colour, marker="_", gid=f"{name}: {series.name}", **line)
             _draw_limits(ax, series, look, edges, centres, dashes)

@@ -65,7 +65,7 @@ def plot_spectra(
     --------
     >>> import bayes_unfold as bu
     >>> showers = bu.toy_showers(seed=1)
-    >>> spectra = bu.unfold_spectra(showers.migration, showers.observed, seed=1)
+    >>> spectra = bu.unfold_spectra(showers.migration, showers.observed, seed=1, min_ess=200)
     >>> bu.plots.plot_spectra(spectra, exposure_unit="m² sr s").get_yscale()
     'log'
     """
@@ -115,7 +115,7 @@ def plot_fractions(
     --------
     >>> import bayes_unfold as bu
     >>> showers = bu.toy_showers(seed=1)
-    >>> spectra = bu.unfold_spectra(showers.migration, showers.observed, seed=1)
+    >>> spectra = bu.unfold_spectra(showers.migration, showers.observed, seed=1, min_ess=200)
     >>> bu.plots.plot_fractions(spectra).get_ylabel()
     'fraction of the flux'
     """
@@ -165,7 +165,7 @@ def plot_mean_log_mass(
     --------
     >>> import bayes_unfold as bu
     >>> showers = bu.toy_showers(seed=1)
-    >>> spectra = bu.unfold_spectra(showers.migration, showers.observed, seed=1)
+    >>> spectra = bu.unfold_spectra(showers.migration, showers.observed, seed=1, min_ess=200)
     >>> bu.plots.plot_mean_log_mass(spectra, curves={"a guess": ([15, 17], [1.2, 2.6])}).get_xlim()
     (np.float64(15.0), np.float64(17.0))
     """
