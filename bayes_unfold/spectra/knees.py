@@ -141,7 +141,7 @@ class Knees(Result):
         if missing := [name for name, located in zip(self.classes, self.located, strict=True) if not located]:
             found.append(
                 f"The data do not locate a knee for {labels.listed(missing)}: there may be none, or it may lie beyond "
-                "the measured energies. That knee's energy and indices follow from the priors, or from the tie to "
+                "the measured energies. That knee's energy and indices may be set by the priors, or by a tie to "
                 "other classes."
             )
         return tuple(found)
