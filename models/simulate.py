@@ -8,9 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import bayes_unfold as bu
+
 FOLDER = Path(__file__).parent / "simulated"
 CLASSES = np.array(["p", "He", "N", "Fe"])
 LOG_MASS = np.log([1, 4, 14, 56])
+
+# As in spectra.toml. Some 2e-6 particles above 10^15 eV arrive per m² sr s, so this exposure gives that many events.
+SPECTRA_THROWN, SPECTRA_EVENTS, SPECTRA_EXPOSURE = 200_000, 4e6, 2e12
 
 
 def energies(rng, size, low, high, index):
@@ -35,11 +40,13 @@ def predict(rng, classes, log_energy, shift=0.0):
 
 def save(name, table):
     """Events that agree in every column share a row, with their number in `events`."""
-    table.value_counts(sort=False).rename("events").sort_index().to_csv(FOLDER / name, float_format="%.6g")
+    counted = table.value_counts(sort=False).rename("events").sort_index()
+    packing = {"method": "gzip", "mtime": 0} if name.endswith(".gz") else None  # no date, so that reruns are equal
+    counted.to_csv(FOLDER / name, float_format="%.6g", compression=packing)
 
 
-def centres(log_energy):
-    return np.floor(log_energy * 10) / 10 + 0.05
+def centres(log_energy, per_decade=10):
+    return np.floor(log_energy * per_decade) / per_decade + 0.5 / per_decade
 
 
 def mass_composition(rng):
@@ -69,6 +76,26 @@ def photon_search(rng):
     save("photon_data.csv", events("proton", 300_000, 2.7).drop(columns="true"))
 
 
+def spectra():
+    """Showers that migrate in energy. The data follow model A. The true spectra are saved to be drawn beside them."""
+    showers = bu.toy_showers(seed=3, events=SPECTRA_EVENTS, thrown=SPECTRA_THROWN)
+    biased = bu.toy_showers(seed=4, thrown=SPECTRA_THROWN, mass_bias=0.1)
+    for name, events in {"a": showers.events, "b": biased.events}.items():
+        table = {"true": events["true"], "log_true_energy": centres(events["true_energy"], per_decade=50)}
+        table |= {"predicted": events["predicted"], "log_energy": centres(events["energy"])}
+        save(f"spectra_model_{name}.csv.gz", pd.DataFrame(table))
+
+    rows = pd.MultiIndex.from_product([showers.migration.edges[:-1] + 0.05, CLASSES], names=["log_energy", "predicted"])
+    data = pd.DataFrame({"events": showers.observed.ravel()}, rows).reset_index()
+    data.to_csv(FOLDER / "spectra_data.csv", float_format="%.6g", index=False)
+
+    log_energy = np.linspace(14.8, 17.2, 49)
+    per_ev = showers.density(log_energy) / (np.log(10) * 10 ** log_energy[:, None])
+    truth = pd.DataFrame(per_ev / SPECTRA_EXPOSURE, pd.Index(log_energy, name="energy"), CLASSES)
+    truth.assign(all=truth.sum(axis=1)).to_csv(FOLDER / "spectra_truth.csv", float_format="%.6g")
+
+
 if __name__ == "__main__":
     mass_composition(np.random.default_rng(1))
     photon_search(np.random.default_rng(2))
+    spectra()

@@ -12,7 +12,7 @@ import pytest
 import sklearn.ensemble  # noqa: F401 (loads OpenMP before its threads are limited)
 
 import bayes_unfold as bu
-from bayes_unfold.analysis import schema
+from bayes_unfold.analysis.run import parse
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -32,7 +32,7 @@ def test_the_code_on_a_page_runs(page, cli, tmp_path, monkeypatch):
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
         elif language == "toml":
-            assert schema.parse(tomllib.loads(code)).format == 1
+            assert parse(tomllib.loads(code)).format == 1
         for command in re.findall(r"^(?:\./run )?bayes-unfold (.*)", code, re.M):
             finished = cli(*shlex.split(command, comments=True))
             assert finished.code == 0, finished.err

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from .._support.display import Description, Table, format_number, percent, with_error
 from ..composition.display import span
+from ..spectra.display import energy_heading
 from .summary import QuantityRow
 
 if TYPE_CHECKING:
@@ -31,7 +32,22 @@ def named_tables(result: AnalysisResult, full_precision: bool = False) -> dict[s
         "costs": _costs(result),
         "metrics": _metrics(result),
     }
-    return {name: table for name, table in tables.items() if table is not None}
+    found = {name: table for name, table in tables.items() if table is not None}
+    energy = result.analysis.energy
+    if full_precision or energy is None:
+        return found
+    return {name: _in_reconstructed_energy(table, energy) for name, table in found.items()}
+
+
+def _in_reconstructed_energy(table: Table, energy: schema.Energy) -> Table:
+    """With headings that say which energy is meant. Programs read those of CSV files, which stay short."""
+    unit = energy.unit
+    longer = {
+        "bin": energy_heading("reconstructed", energy.log10),
+        f"E [{unit}]": f"reconstructed energy E [{unit}]",
+        f"E0 [{unit}]": f"reconstructed energy E0 [{unit}]",
+    }
+    return Table(table.title, [longer.get(heading, heading) for heading in table.header], table.rows)
 
 
 def _limits(result: AnalysisResult) -> Table | None:
@@ -122,13 +138,15 @@ def notes(result: AnalysisResult) -> list[str]:
     texts = []
     if energy:
         scale = f"log10(E/{energy.unit})" if energy.log10 else f"E/{energy.unit}"
-        texts.append(f"Bins are in {scale}; each holds its lower edge.")
+        texts.append(f"Bins are of reconstructed energy, in {scale}; each holds its lower edge.")
+        texts.append(
+            "Migration between energy bins is not modelled, so these are not results at true energy. For those, give "
+            "each response its true_energy and thrown, and add a [spectra] section."
+        )
     if limit and result.fluxes:
         texts.append(_flux_convention(limit, binned=energy is not None))
-    elif energy:
-        texts.append("Migration between energy bins is not modelled.")
     if empty := dict.fromkeys(found.bin for found in result.each_solved if found.empty):
-        where = f" from {', '.join(empty)}" if energy else ""
+        where = f" with a reconstructed energy from {', '.join(empty)}" if energy else ""
         texts.append(f"The data hold no events{where}: that gives limits, but no fraction or composition.")
     return [*texts, *result.remarks]
 
@@ -144,5 +162,5 @@ def _flux_convention(limit: schema.Limit, binned: bool) -> str:
         f" The signal's spectrum is taken as E^−{limit.spectral_index:g}, continuing above the last bin. An integral "
         "limit sums all counts above its threshold, with each bin's background in proportion to its data and its "
         "efficiency weighted by spectrum and exposure. Events above the last edge or in bins not solved are counted, "
-        "but add no exposure. Migration between energy bins is not modelled."
+        "but add no exposure."
     )

@@ -54,7 +54,9 @@ def flux_limits(
                 try:
                     above[model_index, index] = _integral_limit(analysis, inputs, bins, index, seed)
                 except UnfoldError as fault:
-                    warnings.append(f"No integral limit from bin {found.bin} up, for {model}: {fault}.")
+                    warnings.append(
+                        f"No integral limit from reconstructed energy bin {found.bin} up, for {model}: {fault}."
+                    )
     weakest_within, weakest_above = within.max(0), above.max(0)
     if energy is None:
         return [Flux(bin=inputs.bins[0], in_bin=weakest_within[0])], warnings

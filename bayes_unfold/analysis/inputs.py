@@ -1,6 +1,5 @@
 """From an analysis's sources to a response and counts for each model and energy bin."""
 
-import hashlib
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -15,13 +14,13 @@ from .._support import labels
 from .._support.errors import UnfoldError
 from .._support.safety import about
 from ..io import events, matrices
+from ..io.migrations import OUTSIDE
 from ..io.score_histogram import score_histogram
 from ..io.tally import Tally, tally
 from ..response.binning import ScoreBins, bin_names
 from ..response.response import Response
 from . import schema
-
-_OUTSIDE = "outside the energy bins"
+from .sources import Sources
 
 
 @dataclass
@@ -36,8 +35,6 @@ class Inputs:
     observed: list[Any] | None = None
     overflow_responses: dict[str, Callable[[], Response]] = field(default_factory=dict)
     overflow_observed: Any = None
-    files: list[Path] = field(default_factory=list)
-    frame_hashes: dict[str, str] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -55,12 +52,12 @@ class Inputs:
         return response
 
 
-def gather(analysis: schema.Analysis, base: Path) -> Inputs:
-    """Read every source of an analysis. Paths start from the folder `base`."""
+def gather(analysis: schema.Analysis, sources: Sources) -> Inputs:
+    """Read every source of an analysis."""
     edges = analysis.energy.edges if analysis.energy else None
     inputs = Inputs(bin_names(edges) if edges else ["all"])
     tables = {
-        source.name: _events(source, analysis, base, inputs)
+        source.name: sources.events(source, analysis.classes)
         for source in analysis.response
         if source.events is not None
     }
@@ -70,7 +67,7 @@ def gather(analysis: schema.Analysis, base: Path) -> Inputs:
     for source in analysis.response:
         with about(f"response {source.name!r}"):
             if source.events is None:
-                inputs.responses[source.name] = _matrices(source, analysis, base, inputs)
+                inputs.responses[source.name] = _matrices(source, analysis, sources)
                 continue
             inside, overflow = _count(tables[source.name], analysis, rule)
             inside.require_events()
@@ -84,9 +81,9 @@ def gather(analysis: schema.Analysis, base: Path) -> Inputs:
 
     if data := analysis.data:
         if data.events is not None:
-            _count_data(data, analysis, rule, base, inputs)
+            _count_data(data, analysis, rule, sources, inputs)
         elif data.file:
-            inputs.observed = [matrices.read_observed(path) for path in _paths(data.file, base, inputs)]
+            inputs.observed = [matrices.read_observed(path) for path in sources.paths(data.file)]
         else:
             inputs.observed = _per_bin(data.counts, analysis, "data.counts")
     return inputs
@@ -106,7 +103,7 @@ def _count(table: events.Events, analysis: schema.Analysis, rule: ScoreBins | No
         return counted, None
     above = counted.only("energy", [analysis.bins + 1])
     needed = above.used and analysis.limit and analysis.limit.exposure
-    return counted.only("energy", range(1, analysis.bins + 1), _OUTSIDE), above if needed else None
+    return counted.only("energy", range(1, analysis.bins + 1), OUTSIDE), above if needed else None
 
 
 def _energy_bins(analysis: schema.Analysis) -> list[dict[str, int]]:
@@ -119,26 +116,19 @@ def _remarks(counted: Tally, what: str) -> list[str]:
 
 
 def _count_data(
-    data: schema.Data, analysis: schema.Analysis, rule: ScoreBins | None, base: Path, inputs: Inputs
+    data: schema.Data, analysis: schema.Analysis, rule: ScoreBins | None, sources: Sources, inputs: Inputs
 ) -> None:
     with about("data"):
-        inside, overflow = _count(_events(data, analysis, base, inputs), analysis, rule)
+        inside, overflow = _count(sources.events(data, analysis.classes), analysis, rule)
         if analysis.limit is None:  # no events give a limit, but no composition
             inside.require_events()
     inputs.remarks += _remarks(inside, "Data")
     inputs.observed = [inside.observed(**bins) for bins in _energy_bins(analysis)]
-    if not inside.used and _OUTSIDE in inside.skipped:
-        inputs.warnings.append(f"All of the data are {_OUTSIDE}. Check the unit of {data.energy!r}, and log10.")
+    if not inside.used and OUTSIDE in inside.skipped:
+        inputs.warnings.append(f"All of the data are {OUTSIDE}. Check the unit of {data.energy!r}, and log10.")
     if overflow and (beyond := overflow.observed()):
         inputs.overflow_observed = beyond
         inputs.remarks.append(f"Data: the integral limits count {beyond.total():,} events above the last edge.")
-
-
-def _paths(names: list[Any], base: Path, inputs: Inputs) -> list[Path]:
-    if not all(isinstance(name, str | Path) for name in names):
-        raise UnfoldError(f"file must be a path or a list of paths, not {names!r:.60}")
-    inputs.files += (paths := [base / name for name in names])
-    return paths
 
 
 def _per_bin(counts: Any, analysis: schema.Analysis, key: str) -> list[Any]:
@@ -147,18 +137,6 @@ def _per_bin(counts: Any, analysis: schema.Analysis, key: str) -> list[Any]:
     if not isinstance(counts, list | tuple) or len(counts) != analysis.bins:
         raise UnfoldError(f"{key} needs one entry for each of the {analysis.bins} energy bins")
     return list(counts)
-
-
-def _events(source: schema.Data, analysis: schema.Analysis, base: Path, inputs: Inputs) -> events.Events:
-    """A source's table of events. Its files and frames are noted in `inputs`, for the record of provenance."""
-    given = source.events or []
-    paths = events.expand([item for item in given if isinstance(item, str | Path)], base)
-    frames = [item for item in given if not isinstance(item, str | Path)]
-    table = events.Events([*paths, *frames], source.columns, source.tree, declared=analysis.classes or ())
-    inputs.files += paths
-    for frame in frames:
-        inputs.frame_hashes[f"data frame {len(inputs.frame_hashes) + 1}"] = events.checksum(table, frame)
-    return table
 
 
 def _score_bins(analysis: schema.Analysis, tables: dict[str, events.Events]) -> ScoreBins:
@@ -177,7 +155,7 @@ def _from_tally(counted: Tally, bins: dict[str, int], classes: Any, outcomes: An
     return replace(Response.from_table(*counted.table(**bins), classes, outcomes), bins=rule)
 
 
-def _matrices(source: schema.Simulation, analysis: schema.Analysis, base: Path, inputs: Inputs) -> list[Any]:
+def _matrices(source: schema.Simulation, analysis: schema.Analysis, sources: Sources) -> list[Any]:
     def from_file(path: Path) -> Response:
         test_size = source.test_size
         if test_size is not None:  # it follows the declared classes, but the reader takes it in the file's order
@@ -196,7 +174,7 @@ def _matrices(source: schema.Simulation, analysis: schema.Analysis, base: Path, 
         return _in_declared_order(Response.from_probabilities(counts, rows, source.test_size, *names), analysis)
 
     if source.file:
-        return [partial(from_file, path) for path in _paths(source.file, base, inputs)]
+        return [partial(from_file, path) for path in sources.paths(source.file)]
     return [partial(in_place, counts) for counts in _per_bin(source.counts, analysis, "counts")]
 
 
@@ -227,13 +205,3 @@ def _following(names: Sequence[Any], order: Sequence[Any]) -> list[Any]:
     ranked = {name: rank for name, rank in ranks.items() if rank is not None}
     in_order = iter(sorted(ranked, key=ranked.__getitem__))
     return [next(in_order) if name in ranked else name for name in names]
-
-
-def hashes(inputs: Inputs, base: Path) -> dict[str, str]:
-    """SHA-256 of each input, by its path from the analysis file."""
-    found = {}
-    for path in inputs.files:
-        with about(path), path.open("rb") as file:
-            name = path.relative_to(base) if path.is_relative_to(base) else path
-            found[name.as_posix()] = hashlib.file_digest(file, "sha256").hexdigest()
-    return found | inputs.frame_hashes

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from itertools import pairwise
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 import numpy as np
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -14,12 +14,14 @@ from .._support.types import Array
 from ..limits.method_names import LimitMethod
 
 FORMAT_VERSION = 1
+EXPOSURE_UNIT = "km² sr yr"
 
 # In [selection] a list has an entry for each bin, while a tuple or an array has one for each class.
 _KEPT_AS_GIVEN = ("events", "efficiency", "error")
 
 
-def _listed(value: Any) -> list[Any]:
+def listed(value: Any) -> list[Any]:
+    """One value stands for a list of it."""
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
@@ -44,7 +46,7 @@ Name = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(val
 Positive = Annotated[float, Field(gt=0)]
 Relative = Annotated[float, Field(ge=0, le=1)]
 Edges = Annotated[list[float], Field(max_length=1000), AfterValidator(_increasing)]
-Several = Annotated[list[Any], BeforeValidator(_listed), Field(min_length=1)]
+Several = Annotated[list[Any], BeforeValidator(listed), Field(min_length=1)]
 ByBin = Annotated[list[Any], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
 Rows = Literal["predicted", "true"]
 
@@ -55,7 +57,13 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
 
-class Data(Section):
+def columns_of(source: Section) -> dict[str, str]:
+    """The heading of the column that plays each role in a section's events."""
+    roles = ("true", "predicted", "score", "weight", "energy", "true_energy", "count")
+    return {role: name for role in roles if (name := getattr(source, role, None)) is not None}
+
+
+class Source(Section):
     """Where counts come from: `counts` given in place, a `file` of counts, or a table of `events`."""
 
     counts: Any = None
@@ -70,8 +78,7 @@ class Data(Section):
     @property
     def columns(self) -> dict[str, str]:
         """The heading of the column that plays each role."""
-        roles = ("true", "predicted", "score", "weight", "energy", "count")
-        return {role: name for role in roles if (name := getattr(self, role, None)) is not None}
+        return columns_of(self)
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -79,6 +86,14 @@ class Data(Section):
             raise ValueError("needs exactly one of counts, file and events")
         if self.events is None and (self.columns or self.tree):
             raise ValueError(f"{next(iter(self.columns), 'tree')} applies only to events")
+        return self
+
+
+class Data(Source):
+    """A source whose events are classified."""
+
+    @model_validator(mode="after")
+    def _classified(self) -> Self:
         if self.events is not None and (self.predicted is None) == (self.score is None):
             raise ValueError("events need the name of either their predicted or their score column")
         return self
@@ -159,8 +174,8 @@ class Limit(Section):
 
     signal: Name
     method: LimitMethod = "bayes"
-    exposure: Annotated[list[Positive], BeforeValidator(_listed)] | None = None
-    exposure_unit: str = "km² sr yr"
+    exposure: Annotated[list[Positive], BeforeValidator(listed)] | None = None
+    exposure_unit: str = EXPOSURE_UNIT
     spectral_index: Annotated[float, Field(gt=1, le=10)] = 2.0
     background_uncertainty: Relative = 0.0
     efficiency_uncertainty: Relative = 0.0
@@ -187,8 +202,8 @@ class Validation(Section):
     toys: Annotated[int, Field(ge=0, le=1_000_000)] = 200
 
 
-class Analysis(Section):
-    """The whole file."""
+class Preamble(Section):
+    """The keys that stand before the sections, in every kind of analysis."""
 
     format: int
     title: str = "Analysis"
@@ -197,8 +212,13 @@ class Analysis(Section):
     level: Annotated[float, Field(gt=0, lt=1)] = 0.95
     classes: list[Name] | None = None
     outcomes: list[Name] | None = None
+
+
+class Analysis(Preamble):
+    """The whole file, for an analysis without true energies."""
+
     data: Data | None = None
-    response: Annotated[list[Simulation], BeforeValidator(_listed), Field(min_length=1)]
+    response: Annotated[list[Simulation], BeforeValidator(listed), Field(min_length=1)]
     energy: Energy | None = None
     score: Score | None = None
     selection: Selection | None = None
@@ -242,28 +262,32 @@ class Analysis(Section):
         return self
 
 
-_SECTIONS = {section.__name__.lower(): section for section in Section.__subclasses__()} | {"response": Simulation}
-
-
-def parse(settings: Mapping[str, Any]) -> Analysis:
+def parse[Kind: Preamble](settings: Mapping[str, Any], kind: type[Kind]) -> Kind:
     """Checked settings, from the keys of an analysis file or a mapping."""
     settings = _as_in_toml(settings)
     version = settings.get("format")
     if isinstance(version, int) and version != FORMAT_VERSION:
         raise UnfoldError(f"format = {version} is not known to this release, which reads format = {FORMAT_VERSION}")
     try:
-        return Analysis.model_validate(dict(settings))
+        return kind.model_validate(dict(settings))
     except ValidationError as error:
         # A misspelt key also shows up as a missing one, so it comes first.
         faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        raise UnfoldError(_explain(faults[0])) from None
+        raise UnfoldError(_explain(faults[0], kind)) from None
 
 
-def _explain(fault: Any) -> str:
+def _section_in(annotation: Any) -> Any:
+    """The section that a type such as `list[Simulation]` or `Energy | None` holds; None if it holds none."""
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        return annotation
+    return next(filter(None, map(_section_in, get_args(annotation))), None)
+
+
+def _explain(fault: Any, kind: type[Preamble]) -> str:
     where = fault["loc"]
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in where).lstrip(".")
     if fault["type"] == "extra_forbidden":
-        section = _SECTIONS[where[0]] if len(where) > 1 else Analysis
+        section = _section_in(kind.model_fields[where[0]].annotation) if len(where) > 1 else kind
         return f"unknown key {key}; {checks.suggestion(where[-1], section.model_fields)}"
     if fault["type"] == "missing":
         advice = f"; start the file with format = {FORMAT_VERSION}" if key == "format" else ""

@@ -170,7 +170,7 @@ def _cut(commands: Any) -> None:
 
 def _run(commands: Any) -> None:
     summary = "a whole analysis from a TOML file, with a report"
-    parser = _command(commands, "run", summary, "models/mass_composition.toml")
+    parser = _command(commands, "run", summary, "models/spectra.toml")
     parser.add_argument("analysis", metavar="ANALYSIS", help="the analysis file")
     parser.add_argument("-o", "--output", metavar="FOLDER", help="where to write (default: NAME-results, here)")
     parser.add_argument("--workers", type=int, help="bins solved at once (default: all cores)")

@@ -139,7 +139,8 @@ def count_events(events: Events, migration: Migration) -> tuple[Array, Tally]:
     bins = len(migration.bin_names)
     counted = _tallied(events, migration.bins, energy=migration.edges).only("energy", range(1, bins + 1), OUTSIDE)
     counted.require_events()
-    return migration.align([counted.observed(energy=number) for number in range(1, bins + 1)]), counted
+    by_bin: list[Any] = [counted.observed(energy=number) for number in range(1, bins + 1)]
+    return migration.align(by_bin), counted
 
 
 def _score_bins(events: Events, bins: Any, energy_bins: int) -> ScoreBins | None:

@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bayes_unfold as bu
-from bayes_unfold.analysis import schema
 from bayes_unfold.analysis.inputs import gather
+from bayes_unfold.analysis.run import parse
+from bayes_unfold.analysis.sources import Sources
 from bayes_unfold.io import event_formats, score_histogram
 
 QUICK = {"format": 1, "seed": 1, "validation": {"toys": 0}}
@@ -22,7 +23,7 @@ CHURN_FIRST = "predicted\\true,churn,stay\nchurn,500,200\nstay,0,300\n"
 
 
 def inputs_of(tmp_path=None, **keys):
-    return gather(schema.parse(QUICK | {"metrics": {}} | keys), tmp_path)
+    return gather(parse(QUICK | {"metrics": {}} | keys), Sources(tmp_path))
 
 
 def response_of(events, tmp_path, **columns):
@@ -178,7 +179,7 @@ def test_python_values_are_taken_as_their_toml_equals(tmp_path):
     given |= {"response": (MATRIX | {"counts": np.array([MATRIX["counts"]] * 2)},)}
     given |= {"limit": {"signal": np.int8(1), "exposure": (np.float32(1), 2)}}
     common = QUICK | {"data": {"counts": [[3, 7], [4, 6]]}}
-    assert schema.parse(common | given) == schema.parse(common | plain)
+    assert parse(common | given) == parse(common | plain)
 
 
 @pytest.mark.parametrize("score", [{"cut": 0.7}, {"edges": [-1e308, 0.7, 1e308]}])
@@ -226,7 +227,9 @@ def test_unknown_truth_beside_scores_is_a_class_only_if_declared(tmp_path):
 
 def test_a_frames_checksum_follows_its_values_alone(tmp_path):
     def checksum(frame):
-        return inputs_of(tmp_path, response={"events": frame, **LABELLED}).frame_hashes
+        sources = Sources(tmp_path)
+        gather(parse(QUICK | {"metrics": {}, "response": {"events": frame, **LABELLED}}), sources)
+        return sources.frame_hashes
 
     weighted = CELLS.assign(weight=1.0)
     assert checksum(weighted) == checksum(pl.from_pandas(weighted)) != checksum(weighted.assign(true=list("abab")))

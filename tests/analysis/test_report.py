@@ -104,7 +104,7 @@ def earlier(output, tmp_path):
 
 
 def assert_refused_before_any_work(analysis, folder, message, monkeypatch):
-    monkeypatch.setattr("bayes_unfold.analysis.run._compute", lambda *arguments: pytest.fail("the work began"))
+    monkeypatch.setattr("bayes_unfold.analysis.binned.compute", lambda *arguments: pytest.fail("the work began"))
     before = contents(folder.parent)
     with pytest.raises(bu.UnfoldError, match=message):
         bu.run_analysis(analysis, folder)

@@ -70,7 +70,7 @@ def _against_energy(result: AnalysisResult, rows: list[QuantityRow], label: str)
         title += f" ({literal(result.central_model)}); boxes: range of the models"
     if not all(row.established for row in rows):
         title += "; ▽: upper limit"
-    ax.set(xlabel=rf"$\log_{{10}}$(E / {literal(energy.unit)})", ylabel=label, xlim=edges[[0, -1]])
+    ax.set(xlabel=rf"$\log_{{10}}$(reconstructed energy / {literal(energy.unit)})", ylabel=label, xlim=edges[[0, -1]])
     ax.set_title(title, fontsize="medium")
     if len(names) > 1:
         legend(ax, handles, names, loc="upper left", bbox_to_anchor=(1, 1))
@@ -103,7 +103,7 @@ def _flux(result: AnalysisResult) -> Axes:
     ax.set(
         xscale="log",
         yscale="log",
-        xlabel=f"E / {literal(energy.unit)}",
+        xlabel=f"reconstructed energy E / {literal(energy.unit)}",
         ylabel=f"flux [1/({literal(limit.exposure_unit)})]",
     )
     ax.set_title(
@@ -125,4 +125,6 @@ def _costs(result: AnalysisResult) -> Axes:
     ax.errorbar(np.arange(len(totals)), value, [value - low, high - value], fmt="o", capsize=4)
     name_ticks(ax.xaxis, list(totals))
     ax.set(ylabel=f"total {next(iter(result.rankings.values())).kind}", xlim=(-0.5, len(totals) - 0.5))
+    if binned:
+        ax.set_xlabel("model, and bin of reconstructed energy")
     return ax

@@ -12,6 +12,7 @@ from ..._support.display import printable
 from ..._support.errors import UnfoldError
 from ..._support.safety import about, keep_permissions, real_path, refuse_overwriting, scratch_folder, write_to_disk
 from ..result import AnalysisResult
+from ..spectra.result import SpectraAnalysisResult
 
 RESULTS = "results.json"
 CHECKSUMS = "checksums.json"
@@ -32,7 +33,7 @@ def check(folder: Path, inputs: list[Path]) -> None:
             Path(scratch, target.relative_to(base)).mkdir(parents=True)
 
 
-def write(result: AnalysisResult, folder: Path) -> None:
+def write(result: AnalysisResult | SpectraAnalysisResult, folder: Path) -> None:
     """Build the folder beside its place, then swap it in.
 
     An earlier run without checksums may hold edits that cannot be detected, so it is kept under another name.
@@ -117,8 +118,8 @@ def _listed_files(folder: Path) -> set[str]:
     return set()
 
 
-def _fill(result: AnalysisResult, folder: Path) -> None:
-    from .products import products
+def _fill(result: AnalysisResult | SpectraAnalysisResult, folder: Path) -> None:
+    from . import products, spectra_products
 
     checksums = {}
 
@@ -127,7 +128,8 @@ def _fill(result: AnalysisResult, folder: Path) -> None:
         write_to_disk(folder / name, content)
         checksums[name] = hashlib.sha256(content).hexdigest()
 
-    for name, content in products(result):
+    made = products.products(result) if isinstance(result, AnalysisResult) else spectra_products.products(result)
+    for name, content in made:
         put(name, content)
     files = sorted([RESULTS, CHECKSUMS, *checksums])
     put(RESULTS, json.dumps(result.to_dict() | {"files": files}, indent=1, allow_nan=False).encode())

@@ -1,0 +1,68 @@
+"""Opening an analysis's files and frames, and the record of where its numbers came from."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from .._support.display import plain
+from .._support.errors import UnfoldError
+from .._support.safety import about
+from ..io import events
+from ..version import __version__
+from .schema import Preamble
+
+
+class EventSource(Protocol):
+    """A section that names tables of events."""
+
+    @property
+    def events(self) -> Sequence[Any] | None:
+        """Paths, globs and frames."""
+
+    @property
+    def tree(self) -> str | None:
+        """One of several tables in a file."""
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The heading of the column that plays each role."""
+
+
+@dataclass
+class Sources:
+    """Finds inputs from the folder `base`, and notes each one."""
+
+    base: Path
+    files: list[Path] = field(default_factory=list)
+    frame_hashes: dict[str, str] = field(default_factory=dict)
+
+    def paths(self, names: list[Any]) -> list[Path]:
+        """The files of these names."""
+        if not all(isinstance(name, str | Path) for name in names):
+            raise UnfoldError(f"file must be a path or a list of paths, not {names!r:.60}")
+        paths = [self.base / name for name in names]
+        self.files += paths
+        return paths
+
+    def events(self, source: EventSource, classes: list[str] | None) -> events.Events:
+        """A section's table of events."""
+        found = events.sources_of(source.events or [], self.base)
+        table = events.Events(found, source.columns, source.tree, declared=classes or ())
+        for item in found:
+            if isinstance(item, Path):
+                self.files.append(item)
+            else:
+                self.frame_hashes[f"data frame {len(self.frame_hashes) + 1}"] = events.checksum(table, item)
+        return table
+
+    def provenance(self, analysis: Preamble, seed: int) -> dict[str, Any]:
+        """The version, the seed, the settings, and the SHA-256 of each input by its path from the analysis file."""
+        hashes = {}
+        for path in self.files:
+            with about(path), path.open("rb") as file:
+                name = path.relative_to(self.base) if path.is_relative_to(self.base) else path
+                hashes[name.as_posix()] = hashlib.file_digest(file, "sha256").hexdigest()
+        settings = plain(analysis.model_dump(exclude_none=True))
+        return {"version": __version__, "seed": seed, "settings": settings, "input_sha256": hashes | self.frame_hashes}

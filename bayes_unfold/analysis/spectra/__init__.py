@@ -1,0 +1,1 @@
+"""Analyses that have true energies, and so give spectra."""
