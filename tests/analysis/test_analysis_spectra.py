@@ -154,7 +154,13 @@ def test_every_form_of_data(showers, settings, tmp_path):
     for form in forms:
         found = inputs(settings | form, tmp_path)
         np.testing.assert_array_equal(found.observed, observed)
-    assert "Data: 3 rows left out (outside the energy bins)." in found.remarks
+    assert "Data: 3 rows left out (outside the energy bins)." in found.remarks and not found.warnings
+
+
+def test_incomplete_data_are_a_warning(settings, tmp_path):
+    events = pd.DataFrame({"e": [15.5, np.nan, 16, 12], "guess": ["p", "p", None, "Fe"]})
+    found = inputs(settings | {"data": {"events": events, "energy": "e", "predicted": "guess"}}, tmp_path)
+    assert found.observed.sum() == 1 and found.warnings[0].startswith("2 rows of the data lack a value")
 
 
 @pytest.mark.parametrize("score", [{}, {"score": {"cut": 0.5}}, {"score": {"bins": 3}}])
@@ -210,9 +216,10 @@ def test_true_energy_needs_the_spectra_section(settings):
 
 
 def test_curves_are_matched_by_name_and_sorted(settings, write, tmp_path):
-    write("A model\n\nfe;Energy;all\n2,5e-30;16;1e-29\n;15,5;2e-28\n4e-28;15;3e-27\n")
-    curves = inputs(changed(settings, "spectra", curves="table.csv"), tmp_path).curves
-    assert {name: [part.tolist() for part in curve] for name, curve in curves.items()} == {
+    write("A model\n\nfe;Energy;all;Si\n2,5e-30;16;1e-29;1\n;15,5;2e-28;1\n4e-28;15;3e-27;1\n")
+    found = inputs(changed(settings, "spectra", curves="table.csv"), tmp_path)
+    assert found.remarks == ["Curves: columns that name no class are not drawn ('Si')."]
+    assert {name: [part.tolist() for part in curve] for name, curve in found.curves.items()} == {
         "Fe": [[15, 16], [4e-28, 2.5e-30]],
         "all": [[15, 15.5, 16], [3e-27, 2e-28, 1e-29]],
     }
@@ -222,12 +229,12 @@ def test_curves_are_matched_by_name_and_sorted(settings, write, tmp_path):
     ("text", "message"),
     [
         ("E,p\n15,1\n16,2\n", "need a column 'energy'"),
-        ("energy,Si\n15,1\n16,2\n", "'Si' is unknown"),
+        ("energy,Si\n15,1\n16,2\n", "in a column for any of 'p', 'He'"),
         ("energy,p\n1e15,1\n1e16,2\n", "no logarithm"),
         ("energy,p\n6,1\n7,2\n", "outside the bins of true energy"),
         ("energy,p\n15,-1\n16,2\n", "none negative"),
         ("energy,p\n15,1\n15,2\n16,1\n", "more than one value"),
-        ("energy,p\n15,1\n,2\n16,1\n", "finite"),
+        ("energy,p\n15,1\n,2\n16,1\n", "'p' is 2 has no energy"),
         ("energy,p\n", "no rows"),
     ],
 )

@@ -12,7 +12,7 @@ from ..._support.safety import about
 from ..._support.types import Array
 from ...composition.masses import are_elements, mass_numbers
 from ...io import matrices
-from ...io.migrations import count_events, migration_of
+from ...io.migrations import OUTSIDE, count_events, migration_of
 from ...spectra.energy import as_given, checked_edges
 from ...spectra.migration import Migration
 from ..sources import Sources
@@ -31,26 +31,43 @@ class Inputs:
     masses: Array | None
     curves: dict[Hashable, Curve]
     remarks: list[str]
+    warnings: list[str]
 
 
 def gather(analysis: schema.Analysis, sources: Sources) -> Inputs:
     """Read every source of an analysis."""
     migrations = _migrations(analysis, sources)
     first = next(iter(migrations.values()))
-    remarks = []
+    remarks, warnings = [], []
     with about("data"):
         if analysis.data.events is None:
             observed = first.align(_given_counts(analysis, sources))
         else:
             observed, counted = count_events(sources.events(analysis.data, analysis.classes), first)
             remarks = [f"Data: {counted.used:,} rows used.", *counted.remarks("Data")]
-    edges, curves = _true_edges(analysis, migrations), {}
+            if incomplete := counted.skipped.total() - counted.skipped[OUTSIDE]:
+                warnings.append(
+                    f"{incomplete:,} rows of the data lack a value and are left out. The fluxes are too low unless the "
+                    "simulation loses such events too."
+                )
+    edges = _true_edges(analysis, migrations)
+    curves: dict[Hashable, Curve] = {}
     if analysis.spectra.curves is not None:
-        curves = read_curves(sources.paths([analysis.spectra.curves])[0], first, edges)
+        curves, unused = read_curves(sources.paths([analysis.spectra.curves])[0], first, edges)
+        if unused:
+            remarks.append(f"Curves: columns that name no class are not drawn ({labels.listed(unused)}).")
     masses = None
     if len(first.classes) > 1 and (analysis.posterior.masses or are_elements(first.classes)):
         masses = mass_numbers(first.classes, analysis.posterior.masses)
-    return Inputs(migrations=migrations, observed=observed, edges=edges, masses=masses, curves=curves, remarks=remarks)
+    return Inputs(
+        migrations=migrations,
+        observed=observed,
+        edges=edges,
+        masses=masses,
+        curves=curves,
+        remarks=remarks,
+        warnings=warnings,
+    )
 
 
 def _true_edges(analysis: schema.Analysis, migrations: dict[str, Migration]) -> Array:

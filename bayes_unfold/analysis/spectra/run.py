@@ -26,7 +26,7 @@ def compute(analysis: schema.Analysis, sources: Sources, workers: int | None) ->
         energy_scale_uncertainty=analysis.spectra.energy_scale_uncertainty,
         exposure_uncertainty=analysis.spectra.exposure_uncertainty,
     )
-    validation, warnings = None, spectra.warnings
+    validation, warnings = None, (*inputs.warnings, *spectra.warnings)
     if toys := analysis.validation.toys:
         try:
             validation = validate_spectra(
