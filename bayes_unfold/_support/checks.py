@@ -142,3 +142,8 @@ def flag(value: Any, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise UnfoldError(f"{name} must be True or False, not {value!r}")
     return bool(value)
+
+
+def exposure(value: Any) -> float:
+    """An exposure that keeps fluxes and their covariances within floating point."""
+    return number(value, "exposure", MAX_MAGNITUDE**-0.25, MAX_MAGNITUDE**0.25)

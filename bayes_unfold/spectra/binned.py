@@ -19,6 +19,10 @@ from . import display
 PRIOR_DOMINATED_SHARE = 0.6
 """The prior sets a result if it supplies more of the variance than this. In a well-measured bin it supplies 0.2."""
 
+_LONG_TAIL = 1.5
+"""A deviation this far above the central 68%'s half-width comes from rare draws that only the prior bounds."""
+_ROUNDING = 1e-12
+
 _ONE_SIGMA = special.ndtr([-1, 0, 1])
 
 
@@ -105,7 +109,9 @@ class Binned(Result):
     def prior_dominated(self) -> Array:
         """Where the smoothness prior, rather than the data, sets the result."""
         extrapolated = self.extrapolated[:, None] if self.classes else self.extrapolated
-        return (self.prior_share > PRIOR_DOMINATED_SHARE) | extrapolated
+        low, _, high = np.quantile(self._flat, _ONE_SIGMA, axis=0)
+        long_tailed = self.sd > _LONG_TAIL * (high - low) / 2 + _ROUNDING * np.abs(high)
+        return (self.prior_share > PRIOR_DOMINATED_SHARE) | extrapolated | long_tailed
 
     @checked
     def established(self, level: float = 0.95) -> Array:

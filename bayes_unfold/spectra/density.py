@@ -32,7 +32,7 @@ def _digamma(x: float) -> float:
 
 
 @compiled
-def _log_likelihood(target: SpectraTarget, density: Array, by_density: Array, with_value: bool) -> float:
+def log_likelihood(target: SpectraTarget, density: Array, by_density: Array, with_value: bool) -> float:
     """The negative binomial of every count, with its derivative by the density added to `by_density`."""
     value = 0.0
     for i in range(len(target.observed)):
@@ -105,7 +105,7 @@ def log_posterior(target: SpectraTarget, position: Array, gradient: Array, with_
             for j in range(DEGREE + 1):
                 log_density += target.basis_values[g, j] * position[start + j]
             density[b, g] = np.exp(log_density)
-    value = _log_likelihood(target, density, by_density, with_value)
+    value = log_likelihood(target, density, by_density, with_value)
     gradient[:] = 0
     for b in range(classes):
         for g in range(cells):

@@ -9,9 +9,9 @@ from ..response.binning import bin_names
 
 if TYPE_CHECKING:
     from .binned import Binned
-    from .fitted import Fitted
     from .goodness import FoldedFit
-    from .knees import Knees
+    from .knees.fitted import Fitted
+    from .knees.result import Knees
     from .migration import Migration
     from .posterior import Spectra
 
@@ -40,17 +40,18 @@ def binned_table(result: "Binned", level: float = 0.95) -> Table:
     names, rows = bin_names(result.edges), []
     for cell in np.ndindex(mean.shape):
         scale = (high[cell] - low[cell]) / 4
-        ends = f"[{_number(low[cell], scale)}, {_number(high[cell], scale)}]"
+        ends = f"[{format_scaled(low[cell], scale)}, {format_scaled(high[cell], scale)}]"
         shifts = [
-            f"−{_number(median[cell] - moved.low[cell], scale)} +{_number(moved.high[cell] - median[cell], scale)}"
+            f"−{format_scaled(median[cell] - moved.low[cell], scale)} "
+            f"+{format_scaled(moved.high[cell] - median[cell], scale)}"
             for moved in result.systematics.values()
         ]
         rows.append(
             [
                 names[cell[0]],
                 *([result.classes[cell[1]]] if result.classes else []),
-                _estimate(float(mean[cell]), float(sd[cell])) if present[cell] else "not established",
-                f"< {_number(high[cell], scale)}" if result.is_amount and not present[cell] else ends,
+                scaled_with_error(float(mean[cell]), float(sd[cell])) if present[cell] else "not established",
+                f"< {format_scaled(high[cell], scale)}" if result.is_amount and not present[cell] else ends,
                 *(shift if present[cell] else "" for shift in shifts),
                 "prior" if by_prior[cell] else "data",
             ]
@@ -65,14 +66,18 @@ def _power_of_ten(error: float) -> int:
     return int(np.floor(np.log10(error))) if error > 0 and not 1e-4 < error < 1e5 else 0
 
 
-def _number(value: float, error: float) -> str:
-    if not _power_of_ten(error) or not value:
+def format_scaled(value: float, error: float) -> str:
+    """A number to its error's precision, with a power of ten if it is very large or small."""
+    if not value:
+        return "0"
+    if not _power_of_ten(error):
         return format_number(value, error)
     power = int(np.floor(np.log10(max(abs(value), error))))
     return f"{format_number(value / 10.0**power, error / 10.0**power)}e{power}"
 
 
-def _estimate(value: float, error: float) -> str:
+def scaled_with_error(value: float, error: float) -> str:
+    """A value ± its error, with a shared power of ten if they are very large or small."""
     if not _power_of_ten(error):
         return with_error(value, error)
     power = int(np.floor(np.log10(max(abs(value), error))))
@@ -117,7 +122,7 @@ def _fitted_cells(result: "Fitted") -> list[list[str]]:
     """The columns of `_FITTED_HEADER`, for each of the flattened numbers."""
     columns = (np.ravel(values).tolist() for values in (result.mean, result.sd, *result.interval(0.95)))
     return [
-        [_estimate(mean, sd), f"[{_number(low, sd)}, {_number(high, sd)}]"]
+        [scaled_with_error(mean, sd), f"[{format_scaled(low, sd)}, {format_scaled(high, sd)}]"]
         for mean, sd, low, high in zip(*columns, strict=True)
     ]
 

@@ -10,18 +10,21 @@ import numpy as np
 from .._support import checks, labels
 from .._support.display import Description, Result
 from .._support.errors import UnfoldError
-from .._support.types import Array, ByEvent, ByName, GivenNames, Matrix, Names
+from .._support.types import Array, ByEvent, GivenNames, Matrix, Names
 from ..response import counting
 from ..response.binning import ScoreBins, bin_names, bin_numbers, scores_of
 from ..response.response import Response
 from . import display, reach
 from .energy import ROUNDING, as_given, as_log10, checked_edges
+from .observed import aligned_counts
 from .spline import TYPICAL_SLOPE
 from .thrown import ThrownByClass, cell_edges, in_cells
 
 ALL = "all"
 """The name of the only class, or the only outcome, where events have no labels."""
 
+_LARGEST_WEIGHT = 1e100
+"""Squares of weights must stay within floating point."""
 _DEFAULT_WIDTH = 0.2
 """Two knots of the spline. Narrower bins mostly show the prior."""
 
@@ -133,17 +136,21 @@ class Migration(Result):
         ('all',)
         """
         edges, cells = checked_edges(edges, checks.flag(log10, "log10")), cell_edges(thrown, log10)
-        true_energies = as_log10(checks.numbers_of(true_energy, "true_energy", ndim=1), log10, "true_energy")
-        events = len(true_energies)
+        cell = _cell_of(true_energy, cells, log10)
+        events = len(cell)
         for name, values in {"energy": energy, "true": true, "predicted": predicted, "scores": scores}.items():
             if values is not None and np.shape(values)[:1] != (events,):
                 raise UnfoldError(f"{name} must have a value for each of the {events:,} true energies")
         weights = counting.event_weights(weights, events)
+        if weights is not None and not 1 / _LARGEST_WEIGHT < np.abs(weights).max(initial=1e-300) < _LARGEST_WEIGHT:
+            raise UnfoldError(
+                f"weights must be within a factor {_LARGEST_WEIGHT:g} of 1; rescale them and thrown alike"
+            )
         labelled = _Labelled.of(events, true, predicted, scores, weights, classes, bins, parts=len(edges) - 1)
 
         shape = len(edges) + 1, len(labelled.outcomes), len(labelled.classes), len(cells) - 1
         checks.migration_size(shape)
-        where = _bin_of(energy, edges, log10), labelled.outcome, labelled.true, _cell_of(true_energies, cells, log10)
+        where = _bin_of(energy, edges, log10), labelled.outcome, labelled.true, cell
         flat = np.ravel_multi_index(where, shape)
         sums = np.bincount(flat, weights, np.prod(shape)).reshape(shape).astype(float)
         squares = sums if weights is None else np.bincount(flat, weights**2, np.prod(shape)).reshape(shape)
@@ -175,6 +182,7 @@ class Migration(Result):
         cells, counts = cell_edges(thrown, log10), in_cells(thrown, classes, log10)
         migration = cls(classes, outcomes, edges, log10, cells, sums[1:-1], squares[1:-1], counts, bins, warnings)
         reach.check_acceptance(migration, sums.sum((0, 1)), squares.sum((0, 1)))
+        reach.check_weights(migration, sums.sum((0, 1)), squares.sum((0, 1)))
         reach.check_feeding(migration, sums.sum(1), squares.sum(1))
         return migration
 
@@ -262,33 +270,11 @@ class Migration(Result):
 
     def align(self, observed: Matrix | Mapping[Hashable, ByEvent]) -> Array:
         """Checked counts (bin, outcome). Named outcomes are matched, and those left out are 0."""
-        rows = _rows_of(observed, len(self.outcomes))
-        if len(rows) != len(self.bin_names):
-            raise UnfoldError(
-                f"observed needs a row for each of the {len(self.bin_names)} energy bins, not {len(rows)}"
-            )
-        counts = np.array([labels.ordered(row, self.outcomes, "a row of observed", missing=0) for row in rows])
-        checks.cells(counts, "observed", ("bin", self.bin_names), ("outcome", self.outcomes), whole=True)
-        if not counts.any():
-            raise UnfoldError("observed has no events")
-        return counts
+        return aligned_counts(observed, self.edges, self.outcomes)
 
     def describe(self) -> Description:
         """The simulation's size and acceptance in each bin."""
         return display.migration(self)
-
-
-def _rows_of(observed: Matrix | Mapping[Hashable, ByEvent], outcomes: int) -> list[ByName]:
-    """Each energy bin's counts, with whatever names they have."""
-    if hasattr(observed, "columns"):
-        observed = {name: observed[name] for name in observed.columns}  # type: ignore[index]
-    if isinstance(observed, Mapping):
-        columns = checks.numbers_of(list(observed.values()), "observed", ndim=2)
-        return [dict(zip(observed, row, strict=True)) for row in columns.T]
-    if isinstance(observed, list | tuple) and all(isinstance(row, Mapping) for row in observed):
-        return list(observed)
-    counts = checks.numbers_of(observed, "observed")
-    return list(checks.numbers_of(counts[:, None] if counts.ndim == outcomes == 1 else counts, "observed", ndim=2))
 
 
 def _bin_of(energy: ByEvent, edges: Array, log10: bool) -> Array:
@@ -297,12 +283,14 @@ def _bin_of(energy: ByEvent, edges: Array, log10: bool) -> Array:
     return bin_numbers(scores_of(energy, "energy"), edges)
 
 
-def _cell_of(true_energies: Array, cells: Array, log10: bool) -> Array:
+def _cell_of(true_energy: ByEvent, cells: Array, log10: bool) -> Array:
+    """Each event's cell of true energy, compared in the energies' own scale and precision."""
+    true_energies = as_log10(checks.numbers_of(true_energy, "true_energy", ndim=1), log10, "true_energy")
     outside = (true_energies < cells[0] - ROUNDING) | (true_energies > cells[-1] + ROUNDING)
     if outside.any():
         stray, low, high = as_given(np.array([true_energies[outside][0], cells[0], cells[-1]]), log10)
         raise UnfoldError(f"a true energy of {stray:g} lies outside the thrown range, from {low:g} to {high:g}")
-    return np.searchsorted(cells[1:-1], true_energies, side="right")
+    return bin_numbers(scores_of(true_energy, "true_energy"), as_given(cells[1:-1], log10))
 
 
 class _Labelled(NamedTuple):

@@ -59,7 +59,7 @@ def build_spectra_model(
     """
     import pymc as pm
 
-    counts, exposure = migration.align(observed), checked_exposure(exposure)
+    counts, exposure = migration.align(observed), checks.exposure(exposure)
     coords = {
         "class": list(map(str, migration.classes)),
         "cell": migration.cell_centres,
@@ -84,11 +84,6 @@ def build_spectra_model(
             "observed", mu=mean, alpha=mean**2 / variance, observed=counts.astype(float), dims=("energy", "outcome")
         )
     return model
-
-
-def checked_exposure(exposure: float) -> float:
-    """An exposure that keeps fluxes and their squares within floating point."""
-    return checks.number(exposure, "exposure", 1 / checks.MAX_MAGNITUDE**0.25, checks.MAX_MAGNITUDE**0.25)
 
 
 def _smooth_spectra(model: "pm.Model", problem: Problem) -> "TensorVariable":

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 _ACCEPTANCE_WINDOW = 10
 """Cells that are pooled to compare the selected showers with the thrown ones."""
 _ACCEPTANCE_SIGMAS = 5
+_WELL_MEASURED_EVENTS = 25
+_MOST_FALL = 3
+"""The factor by which the acceptance and the typical weight may both fall from the acceptance's peak."""
 
 _BOUNDARY_CELLS = 3
 """The showers just beyond a thrown range would add about as much as those in this many cells just within it."""
@@ -36,6 +39,27 @@ def check_acceptance(migration: "Migration", sums: Array, squares: Array) -> Non
                 f"near a true energy of {energy:g}, {selected[i]:.4g} events of {name!r} are selected but only "
                 f"{thrown[i]:.4g} were thrown. Check the thrown number and index, and that it sums the same weights"
             )
+
+
+def check_weights(migration: "Migration", sums: Array, squares: Array) -> None:
+    """Refuse events that were weighted to a falling spectrum which the thrown showers were not.
+
+    The sign is an acceptance that falls with energy, just as the typical weight does.
+    """
+    starts = np.arange(0, sums.shape[1], _ACCEPTANCE_WINDOW)
+    selected, variance, thrown = (np.add.reduceat(x.sum(0), starts) for x in (sums, squares, migration.thrown))
+    well_measured = np.flatnonzero(selected**2 > _WELL_MEASURED_EVENTS * variance)
+    if not len(well_measured):
+        return
+    acceptance, weight = (
+        top[well_measured] / bottom[well_measured] for top, bottom in ((selected, thrown), (variance, selected))
+    )
+    peak = acceptance.argmax()
+    if min(acceptance[peak] / acceptance[-1], weight[peak] / weight[-1]) > _MOST_FALL:
+        raise UnfoldError(
+            "the weights fall with energy, and the acceptance with them, as if the events were weighted to a physical "
+            "spectrum. Leave such weights out, since the unfolding reweights the simulation itself"
+        )
 
 
 def check_feeding(migration: "Migration", sums: Array, squares: Array) -> None:

@@ -66,16 +66,19 @@ def unfold_spectra(
     >>> spectra.flux([15.2, 15.6, 16.0]).mean.shape
     (2, 4)
     """
-    settings = {
-        "exposure": checks.number(exposure, "exposure", 1 / checks.MAX_MAGNITUDE**0.25, checks.MAX_MAGNITUDE**0.25),
-        "seed": checks.seed_number(seed),
-        "energy_scale_uncertainty": _relative(energy_scale_uncertainty, "energy_scale_uncertainty"),
-        "exposure_uncertainty": _relative(exposure_uncertainty, "exposure_uncertainty"),
-    }
+    exposure, seed = checks.exposure(exposure), checks.seed_number(seed)
+    energy_scale = checks.number(energy_scale_uncertainty, "energy_scale_uncertainty", 0, _LARGEST_SYSTEMATIC)
+    exposure_error = checks.number(exposure_uncertainty, "exposure_uncertainty", 0, _LARGEST_SYSTEMATIC)
     migrations = _by_name(migration)
     counts = next(iter(migrations.values())).align(observed)
     central, *others = (
-        replace(sample_spectra(simulation, counts, int(settings["seed"]), min_ess), model=name, **settings)  # type: ignore[arg-type]
+        replace(
+            sample_spectra(simulation, counts, seed, min_ess),
+            model=name,
+            exposure=exposure,
+            energy_scale_uncertainty=energy_scale,
+            exposure_uncertainty=exposure_error,
+        )
         for name, simulation in migrations.items()
     )
     return replace(central, other_models={other.model: other for other in others})
@@ -95,10 +98,6 @@ def sample_spectra(migration: Migration, counts: Array, seed: int, min_ess: floa
     with workers as pool, parallel.one_blas_thread():
         draws, diagnostics = rule.run(SpectraSampler(problem, watched_edges, min_ess, seed, pool))
     return Spectra(migration, counts, 1.0, draws.parameters, diagnostics, seed)
-
-
-def _relative(value: float, name: str) -> float:
-    return checks.number(value, name, 0, _LARGEST_SYSTEMATIC)
 
 
 def _by_name(given: Migration | Mapping[str, Migration]) -> dict[str, Migration]:

@@ -11,8 +11,8 @@ from .._support.arguments import checked
 from .._support.errors import UnfoldError
 from .._support.types import Array, ByEvent, Seed
 from ..composition.posterior import ess_for
-from ..spectra import closed_forms
-from ..spectra.closed_forms import DEFAULT_STEPS, Request
+from ..spectra.closed_forms import solvers
+from ..spectra.closed_forms.solvers import DEFAULT_STEPS, Request
 from ..spectra.migration import Migration
 from ..spectra.posterior import Spectra
 from ..spectra.spline import TYPICAL_INDEX
@@ -102,7 +102,7 @@ def validate_spectra(
         request=request,
         methods=tuple(dict.fromkeys(checks.choice(name, "methods", _METHODS) for name in named)),
         level=level,
-        steps=closed_forms.checked_steps(steps),
+        steps=solvers.checked_steps(steps),
         seed=checks.seed_number(seed),
     )
     toys = checks.whole(toys, "toys", 1, checks.MAX_TOY_VALUES // (len(ToyFlux._fields) * true.flux.size))
@@ -155,9 +155,9 @@ class _Campaign:
             flux = replace(spectra, exposure=self.request.exposure).flux(self.request.edges)
             return ToyFlux(flux.median, flux.sd, *flux.interval(self.level))
         if method == "inverse":
-            found = closed_forms.inverse(migration, counts, self.request)
+            found = solvers.inverse(migration, counts, self.request)
         else:
-            found = closed_forms.iterated(migration, counts, self.request, self.steps)
+            found = solvers.iterated(migration, counts, self.request, self.steps)
         return ToyFlux(found.flux, found.errors, *found.interval(self.level))
 
 

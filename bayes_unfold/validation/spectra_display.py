@@ -6,7 +6,7 @@ import numpy as np
 
 from .._support.display import Description, Table, percent
 from ..response.binning import bin_names
-from ..spectra.closed_display import TITLES, cells_of
+from ..spectra.closed_forms.display import TITLES, cells_of
 from ..spectra.display import energy_heading
 
 if TYPE_CHECKING:

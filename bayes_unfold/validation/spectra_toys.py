@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from .._support import checks, labels
 from .._support.errors import UnfoldError
 from .._support.types import Array
+from ..spectra.closed_forms.wide_bins import expected_counts
 from ..spectra.energy import ROUNDING
 from ..spectra.migration import Migration
 from ..spectra.posterior import Spectra
-from ..spectra.wide_bins import expected_counts
 
 type Density = Callable[[Array], ArrayLike | Mapping[Hashable, ArrayLike]]
 """From log10 energies to dΦ/dlog10 E, shaped (energy, class) or named by class."""

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from references import SIGMAS
 
 import bayes_unfold as bu
-from bayes_unfold.spectra import closed_forms
+from bayes_unfold.spectra.closed_forms import solvers
 
 EDGES = np.linspace(15, 17, 11)
 METHODS = {
@@ -105,8 +105,8 @@ def test_the_iterated_covariance_is_that_of_numerical_derivatives():
     kept = np.isin(np.arange(200), [47, 52, 76, 101, 126])
     tally = migration.sums * kept
     migration, observed = replace(migration, sums=tally, squares=tally), np.array([[900.0], [200], [30]])
-    request = closed_forms.Request.of(migration, [15, 15.5, 16, 16.5], 2.0, 2.7)
-    found = closed_forms.iterated(migration, observed, request, 3)
+    request = solvers.Request.of(migration, [15, 15.5, 16, 16.5], 2.0, 2.7)
+    found = solvers.iterated(migration, observed, request, 3)
 
     def covariance(values, flux_of, variances):
         total = 0
@@ -117,11 +117,11 @@ def test_the_iterated_covariance_is_that_of_numerical_derivatives():
             total = total + np.outer(slope, slope) * variances[cell]
         return total
 
-    from_data = covariance(observed, lambda x: closed_forms.iterated(migration, x, request, 3), observed)
+    from_data = covariance(observed, lambda x: solvers.iterated(migration, x, request, 3), observed)
     np.testing.assert_allclose(found.data_covariance, from_data, rtol=1e-3)
     with_unseen = tally * (1 + 0.5 / tally.sum((2, 3), keepdims=True))
     from_simulation = covariance(
-        tally, lambda x: closed_forms.iterated(replace(migration, sums=x), observed, request, 3), with_unseen
+        tally, lambda x: solvers.iterated(replace(migration, sums=x), observed, request, 3), with_unseen
     )
     np.testing.assert_allclose(found.simulation_covariance, from_simulation, rtol=1e-3)
 

@@ -12,10 +12,10 @@ from scipy import integrate, special, stats
 
 import bayes_unfold as bu
 from bayes_unfold.composition.masses import MASS_NUMBERS
-from bayes_unfold.spectra.broken_laws import BrokenLaws, charge_numbers
 from bayes_unfold.spectra.folding import Folding
 from bayes_unfold.spectra.goodness import FoldedFit
-from bayes_unfold.spectra.knee_sampler import KneeSampler
+from bayes_unfold.spectra.knees.broken_laws import BrokenLaws, charge_numbers
+from bayes_unfold.spectra.knees.sampler import KneeSampler
 
 TRUE_KNEES = 15.5 + np.log10([1, 2, 7, 26])
 

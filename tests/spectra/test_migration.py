@@ -1,9 +1,11 @@
 """Tallying simulated showers, what was thrown, and the refusals."""
 
+import hist
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate
@@ -69,6 +71,30 @@ def test_a_single_precision_energy_on_an_edge_goes_up(events):
 def test_named_counts_are_matched_by_name(container, events):
     observed = container({"p": [5, 6, 7, 8], "Fe": [1, 2, 3, 4]})
     assert migration(events).align(observed).tolist() == [[1, 5], [2, 6], [3, 7], [4, 8]]
+
+
+def test_labelled_arrays_and_histograms_are_matched_by_name(events):
+    found, energy, predicted = migration(events), events["energy"], events["predicted"]
+    expected = found.count(energy=energy, predicted=predicted)
+    filled = hist.Hist(hist.axis.Variable(EDGES), hist.axis.StrCategory(["p", "Fe"])).fill(energy, predicted)
+    crossed = pd.crosstab(pd.cut(energy, EDGES, right=False), predicted)
+    array = xr.DataArray(expected[:, ::-1], dims=("energy", "outcome"), coords={"outcome": ["p", "Fe"]})
+    for observed in (filled, crossed, crossed.T, array):
+        np.testing.assert_array_equal(found.align(observed), expected)
+    with pytest.raises(bu.UnfoldError, match="increasing energy"):
+        found.align(crossed[::-1])
+    with pytest.raises(bu.UnfoldError, match="migration's edges"):
+        found.align(hist.Hist(hist.axis.Regular(4, 14, 18), filled.axes[1]).fill(energy, predicted))
+
+
+def test_weights_to_a_physical_spectrum_need_thrown_to_match(events):
+    weights = 10 ** (-0.7 * (events["true_energy"] - 14))
+    with pytest.raises(bu.UnfoldError, match="physical spectrum"):
+        migration(events, weights=weights)
+    summed = 20_000 / 4 * (1 - 10 ** (-0.7 * 4)) / (0.7 * np.log(10))
+    found = migration(events, weights=weights, thrown=bu.Thrown(summed, 1.7, 14, 18))
+    plain = migration(events)
+    np.testing.assert_allclose(found.sums / found.thrown, plain.sums / plain.thrown, rtol=0.02)  # a cell's spread
 
 
 @given(st.floats(-1, 4), st.floats(14, 15), st.floats(0.1, 3))

@@ -130,6 +130,7 @@ def test_bins_beyond_the_data_are_marked_as_the_priors(spectra):
     assert not spectra.flux(EDGES).prior_dominated.any()
     assert spectra.flux([14.4, 14.6, 14.8]).prior_dominated.all()
     assert spectra.flux([17.1, 17.3, 17.6]).prior_dominated.all()
+    assert spectra.flux([16.2, 17.6]).prior_dominated.any()  # mostly measured, but its tail is the prior's
     with pytest.raises(bu.UnfoldError, match=r"thrown range of true energy, from 14\.4 to 17\.6"):
         spectra.flux([17, 18])
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 
+from ..._support.errors import UnfoldError
 from ...io.hepdata import hepdata_files
 from ...io.saved_spectra import as_netcdf
 from ..spectra import display
@@ -27,12 +28,15 @@ def products(result: SpectraAnalysisResult) -> Iterator[tuple[str, bytes]]:
     yield "report.html", spectra_page.render(result, stamped.pictures(figure_files), rounded).encode()
     yield "draws/spectra.nc", as_netcdf(result.spectra, {"provenance": json.dumps(provenance)})
 
-    submission = hepdata_files(
-        result.spectra,
-        result.edges,
-        unit=analysis.energy.unit,
-        exposure_unit=analysis.spectra.exposure_unit,
-        masses=result.masses,
-        title=analysis.title,
-    )
+    try:
+        submission = hepdata_files(
+            result.spectra,
+            result.edges,
+            unit=analysis.energy.unit,
+            exposure_unit=analysis.spectra.exposure_unit,
+            masses=result.masses,
+            title=analysis.title,
+        )
+    except UnfoldError as error:  # bins too fine for HEPData must not cost the rest of the results
+        submission = {"not_written.txt": f"No submission was written: {error}.\n"}
     yield from ((f"hepdata/{name}", text.encode()) for name, text in submission.items())

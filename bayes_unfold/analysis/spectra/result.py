@@ -7,7 +7,7 @@ from typing import Any
 
 from ..._support.display import Description, Result, plain
 from ..._support.types import Array
-from ...spectra.comparison import SpectraComparison
+from ...spectra.closed_forms.comparison import SpectraComparison
 from ...spectra.posterior import Spectra
 from ...validation.spectra_result import SpectraValidation
 from ..result import FORMAT_VERSION

@@ -3,7 +3,7 @@
 from ..._support import checks, parallel
 from ..._support.errors import UnfoldError
 from ...composition.posterior import ess_for
-from ...spectra.comparison import compare_spectra
+from ...spectra.closed_forms.comparison import compare_spectra
 from ...spectra.unfolding import unfold_spectra
 from ...validation.spectra import validate_spectra
 from ..sources import Sources

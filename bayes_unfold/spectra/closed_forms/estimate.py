@@ -5,12 +5,12 @@ from typing import Any
 
 from scipy import special
 
-from .._support.arguments import checked
-from .._support.display import Description, Result, plain
-from .._support.intervals import Interval
-from .._support.types import Array, Names
-from ..composition import linear
-from . import closed_display
+from ..._support.arguments import checked
+from ..._support.display import Description, Result, plain
+from ..._support.intervals import Interval
+from ..._support.types import Array, Names
+from ...composition import linear
+from . import display
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -97,7 +97,7 @@ class FluxEstimate(Result):
 
     def describe(self) -> Description:
         """A row for each bin and class."""
-        return closed_display.estimate(self)
+        return display.estimate(self)
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain data for JSON."""

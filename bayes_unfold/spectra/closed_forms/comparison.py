@@ -7,20 +7,20 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .._support.arguments import checked
-from .._support.display import Description, Result, plain
-from .._support.errors import UnfoldError
-from .._support.types import Array, ByEvent, Matrix, Seed
-from ..composition.comparison import AGREEING_SHIFT, AGREEING_WIDTH_RATIO, NEAR_ZERO_SIGMAS
-from ..composition.posterior import ess_for
-from . import closed_display, closed_forms
-from .binned import Binned
-from .closed_forms import DEFAULT_STEPS, Request
+from ..._support.arguments import checked
+from ..._support.display import Description, Result, plain
+from ..._support.errors import UnfoldError
+from ..._support.types import Array, ByEvent, Matrix, Seed
+from ...composition.comparison import AGREEING_SHIFT, AGREEING_WIDTH_RATIO, NEAR_ZERO_SIGMAS
+from ...composition.posterior import ess_for
+from ..binned import Binned
+from ..migration import Migration
+from ..posterior import Spectra
+from ..spline import TYPICAL_INDEX
+from ..unfolding import unfold_spectra
+from . import display, solvers
 from .estimate import FluxEstimate
-from .migration import Migration
-from .posterior import Spectra
-from .spline import TYPICAL_INDEX
-from .unfolding import unfold_spectra
+from .solvers import DEFAULT_STEPS, Request
 from .wide_bins import expected_counts
 
 type Cause = Literal["prior", "at boundary", "bias", "smoothness", "other"]
@@ -113,11 +113,11 @@ class SpectraComparison(Result):
     @property
     def explanations(self) -> list[str]:
         """Where the closed forms and the posterior part, and why, in sentences."""
-        return closed_display.explanations(self)
+        return display.explanations(self)
 
     def describe(self) -> Description:
         """A row for each bin and class, and the explanations."""
-        return closed_display.comparison(self)
+        return display.comparison(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Every result as plain data for JSON."""
@@ -168,7 +168,7 @@ def compare_spectra(
     >>> bu.compare_spectra(spectra, edges=[15.4, 15.6, 15.8]).inverse.flux.shape
     (2, 4)
     """
-    steps = closed_forms.checked_steps(steps)
+    steps = solvers.checked_steps(steps)
     if isinstance(source, Spectra):
         if observed is not None or exposure is not None or seed is not None:
             raise UnfoldError("a Spectra has its own observed, exposure and seed; give the bins as edges=")
@@ -181,8 +181,8 @@ def compare_spectra(
     posterior = spectra.flux(request.edges)
     posterior.interval(level)  # a bad request fails here, not when printed
     methods = {
-        "inverse": partial(closed_forms.inverse, spectra.migration, request=request),
-        "dagostini": partial(closed_forms.iterated, spectra.migration, request=request, steps=steps),
+        "inverse": partial(solvers.inverse, spectra.migration, request=request),
+        "dagostini": partial(solvers.iterated, spectra.migration, request=request, steps=steps),
     }
     contrasts, why_missing = {}, {}
     for name, method in methods.items():

@@ -11,12 +11,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._support import checks, labels
-from .._support.errors import UnfoldError
-from .._support.types import Array, ByName, Names
-from ..composition.masses import MASS_NUMBERS
-from .folding import Problem
-from .spline import LEVEL_WIDTH, SLOPE_WIDTH, TYPICAL_INDEX, TYPICAL_SLOPE
+from ..._support import checks, labels
+from ..._support.errors import UnfoldError
+from ..._support.types import Array, ByName, Names
+from ...composition.masses import MASS_NUMBERS
+from ..folding import Problem
+from ..spline import LEVEL_WIDTH, SLOPE_WIDTH, TYPICAL_INDEX, TYPICAL_SLOPE
 
 LN_10 = math.log(10)
 STEEPENING_WIDTH = 2.0

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._support.display import Description, Table, percent
-from .._support.types import Array
-from ..response.binning import bin_names
-from .display import _estimate, _number, energy_heading
+from ..._support.display import Description, Table, percent
+from ..._support.types import Array
+from ...response.binning import bin_names
+from ..display import energy_heading, format_scaled, scaled_with_error
 
 if TYPE_CHECKING:
     from .comparison import SpectraComparison
@@ -40,8 +40,8 @@ def estimate(result: "FluxEstimate") -> Description:
         [
             names[i],
             result.classes[b],
-            _estimate(result.flux[i, b], errors[i, b]),
-            *(_number(part[i, b], errors[i, b]) for part in parts),
+            scaled_with_error(result.flux[i, b], errors[i, b]),
+            *(format_scaled(part[i, b], errors[i, b]) for part in parts),
         ]
         for i, b in cells_of(errors)
     ]
@@ -63,8 +63,8 @@ def comparison(result: "SpectraComparison") -> Description:
     rows = []
     for i, b in cells:
         scale = (high[i, b] - low[i, b]) / 4
-        value = _estimate(median[i, b], sd[i, b]) if present[i, b] else "not established"
-        ends = f"[{_number(low[i, b], scale)}, {_number(high[i, b], scale)}]"
+        value = scaled_with_error(median[i, b], sd[i, b]) if present[i, b] else "not established"
+        ends = f"[{format_scaled(low[i, b], scale)}, {format_scaled(high[i, b], scale)}]"
         rows.append([names[i], result.spectra.classes[b], value, ends])
     notes = ["A shift is the posterior's median less the closed form, in that form's errors.", *explanations(result)]
     for name, contrast in result.contrasts.items():
@@ -72,7 +72,7 @@ def comparison(result: "SpectraComparison") -> Description:
         header += [TITLES[name] if name == "inverse" else found.method, "shift", "width ratio"]
         for row, cell in zip(rows, cells, strict=True):
             shift, ratio = contrast.shifts[cell], contrast.width_ratios[cell]
-            row += [_estimate(found.flux[cell], errors[cell]), f"{shift:+z.1f}σ", f"{ratio:.2f}"]
+            row += [scaled_with_error(found.flux[cell], errors[cell]), f"{shift:+z.1f}σ", f"{ratio:.2f}"]
         notes += [f"{TITLES[name]}: {text}" for text in found.warnings if text not in result.warnings]
     notes += dict.fromkeys(_assumption(contrast.estimate) for contrast in result.contrasts.values())
     return Description([Table("Flux by each method", header, rows)], notes)

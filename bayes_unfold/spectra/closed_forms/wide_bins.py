@@ -6,13 +6,13 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import special
 
-from .._support import labels
-from .._support.errors import SingularResponseError, UnfoldError
-from .._support.types import Array
-from ..response.binning import bin_names
-from .energy import ROUNDING, as_given, as_log10
-from .folding import Folding
-from .migration import Migration
+from ..._support import labels
+from ..._support.errors import SingularResponseError, UnfoldError
+from ..._support.types import Array
+from ...response.binning import bin_names
+from ..energy import ROUNDING, as_given, as_log10
+from ..folding import Folding
+from ..migration import Migration
 
 _LEAST_PADDING_WIDTH = 0.2
 """Bins that the caller did not ask for are about this wide in log10 energy, or as wide as the data's."""

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from .._support import intervals
-from .._support.arguments import checked
-from .._support.display import Description, Result, plain
-from .._support.errors import UnfoldError
-from .._support.intervals import Interval
-from .._support.types import Array
-from ..composition.posterior import ess_for
-from . import display
+from ..._support import intervals
+from ..._support.arguments import checked
+from ..._support.display import Description, Result, plain
+from ..._support.errors import UnfoldError
+from ..._support.intervals import Interval
+from ..._support.types import Array
+from ...composition.posterior import ess_for
+from .. import display
 
 
 @dataclass(frozen=True, eq=False, repr=False)

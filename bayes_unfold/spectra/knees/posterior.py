@@ -7,17 +7,17 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._support.jit import compiled
-from .._support.types import Array
+from ..._support.jit import compiled
+from ..._support.types import Array
+from ..density import log_likelihood as count_log_likelihood
+from ..folding import Problem, SpectraTarget
 from .broken_laws import TERM_WIDTHS, BrokenLaws
-from .density import _log_likelihood
-from .folding import Problem, SpectraTarget
 
 
 @compiled
 def _log_likelihoods(target: SpectraTarget, densities: Array, by_density: Array, values: Array) -> None:
     for i in range(len(densities)):
-        values[i] = _log_likelihood(target, densities[i], by_density[i], True)
+        values[i] = count_log_likelihood(target, densities[i], by_density[i], True)
 
 
 def log_likelihood(problem: Problem, log_density: Array) -> tuple[Array, Array]:

@@ -4,15 +4,14 @@ from collections.abc import Hashable, Mapping
 
 import numpy as np
 
-from .._support import checks, parallel
-from .._support.arguments import checked
-from .._support.errors import UnfoldError
-from .._support.types import ByEvent, ByName, Matrix, Seed
+from ..._support import checks, parallel
+from ..._support.arguments import checked
+from ..._support.errors import UnfoldError
+from ..._support.types import ByEvent, ByName, Matrix, Seed
+from ..folding import Problem
+from ..migration import Migration
 from .broken_laws import BrokenLaws, charge_numbers
-from .folding import Problem
-from .knees import Knees
-from .migration import Migration
-from .model import checked_exposure
+from .result import Knees
 
 
 @checked
@@ -64,9 +63,9 @@ def fit_knees(
     >>> bool(low < 15.5 < high), knees.located[:2]
     (True, array([ True,  True]))
     """
-    from .knee_sampler import KneeRule, KneeSampler
+    from .sampler import KneeRule, KneeSampler
 
-    counts, exposure, seed = migration.align(observed), checked_exposure(exposure), checks.seed_number(seed)
+    counts, exposure, seed = migration.align(observed), checks.exposure(exposure), checks.seed_number(seed)
     if not checks.flag(rigidity, "rigidity") and charges is not None:
         raise UnfoldError("charges are for knees that are tied by rigidity; set rigidity=True")
     charges = charge_numbers(migration.classes, charges) if rigidity else None

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._support.types import Array
-from ..samplers.stopping import Batch, StoppingRule
+from ..._support.types import Array
+from ...samplers.stopping import Batch, StoppingRule
+from ..folding import Problem
+from ..sampler import climb
 from .broken_laws import BrokenLaws
-from .folding import Problem
-from .knee_posterior import Frame, KneePosterior
-from .sampler import climb
+from .posterior import Frame, KneePosterior
 
 _WARM_UP_SWEEPS = (30, 30, 40, 60, 100)
 """The frames and the proposals are renewed after each of these rounds."""

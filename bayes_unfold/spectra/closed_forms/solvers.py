@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._support import checks
-from .._support.arguments import checked
-from .._support.errors import SingularResponseError, UnfoldError
-from .._support.numerics import SINGULAR
-from .._support.types import Array, ByEvent, Matrix
-from ..composition import iteration, linear
-from .energy import as_given
+from ..._support import checks
+from ..._support.arguments import checked
+from ..._support.errors import SingularResponseError, UnfoldError
+from ..._support.numerics import SINGULAR
+from ..._support.types import Array, ByEvent, Matrix
+from ...composition import iteration, linear
+from ..energy import as_given
+from ..migration import Migration
+from ..spline import TYPICAL_INDEX
 from .estimate import FluxEstimate
-from .migration import Migration
-from .spline import TYPICAL_INDEX
 from .wide_bins import WideBins, cell_names
 
 DEFAULT_STEPS = 20
@@ -148,11 +148,10 @@ class Request:
         """Check the choices, and fill in the default edges."""
         if edges is None:
             edges = as_given(migration.measured_edges, migration.log10)
-        largest = checks.MAX_MAGNITUDE**0.25
         return cls(
             edges=checks.numbers_of(edges, "edges"),
             logs=migration.true_edges(edges),
-            exposure=checks.number(exposure, "exposure", 1 / largest, largest),
+            exposure=checks.exposure(exposure),
             index=checks.number(index, "index", 0, _STEEPEST_INDEX),
         )
 
@@ -260,8 +259,8 @@ def _estimate(migration: Migration, counts: Array, request: Request, wide: WideB
     events = np.abs(solved.arriving) * acceptance
     if (few := events < _FEW_EVENTS).any():
         warnings.append(
-            f"Fewer than {_FEW_EVENTS} data events come from {cell_names(migration, request.logs, few)}. Those errors "
-            "are not Gaussian, so do not read a significance from them."
+            f"The estimate for {cell_names(migration, request.logs, few)} amounts to fewer than {_FEW_EVENTS} data "
+            "events. Those errors are not Gaussian, so do not read a significance from them."
         )
     variances = linear.frequency_variances(observed) * observed.sum() ** 2
     data_covariance = solved.by_counts * variances @ solved.by_counts.T

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._support import checks, intervals, labels
-from .._support.display import Description, Result, plain
-from .._support.errors import UnfoldError
-from .._support.types import Array, ByEvent, Names
-from ..response.binning import bin_names
-from ..samplers.stopping import Diagnostics
-from . import display
+from ..._support import checks, intervals, labels
+from ..._support.display import Description, Result, plain
+from ..._support.errors import UnfoldError
+from ..._support.types import Array, ByEvent, Names
+from ...response.binning import bin_names
+from ...samplers.stopping import Diagnostics
+from .. import display
+from ..energy import ROUNDING, as_given, as_log10
+from ..folding import Folding
+from ..goodness import FoldedFit
+from ..migration import Migration
 from .broken_laws import BrokenLaws
-from .energy import ROUNDING, as_given, as_log10
 from .fitted import Fitted
-from .folding import Folding
-from .goodness import FoldedFit
-from .migration import Migration
 
 if TYPE_CHECKING:
     import xarray as xr
