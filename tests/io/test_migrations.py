@@ -77,7 +77,10 @@ def test_counted_rows_in_several_files(events, tmp_path):
 def test_a_cell_of_tiny_weights_keeps_its_scale(events):
     frame = events.assign(weight=np.where(events["true_energy"] > 17.3, 1e-120, 1.0))
     columns = LABELS | {"weight": "weight"}
-    options = {"edges": [15.2, 16, 17.25], "thrown": THROWN}
+    per_decade = THROWN.events / (THROWN.high - THROWN.low)
+    ranges = [(1, THROWN.low, 17.3), (1e-120, 17.3, THROWN.high)]  # what was thrown sums the same weights
+    thrown = [bu.Thrown(weight * per_decade * (high - low), 1, low, high) for weight, low, high in ranges]
+    options = {"edges": [15.2, 16, 17.25], "thrown": thrown}
     found = bu.read_migration(frame, **columns, **options)
     assert 0 < found.sums[found.sums > 0].min() < 1e-100
     assert_same(found, from_arrays(frame, columns, **options))
