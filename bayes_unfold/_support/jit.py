@@ -20,7 +20,18 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "cont
 
 def compiled[F: Callable[..., Any]](function: F) -> F:
     """Compile on first use. Infinities and NaN keep their meaning; sums may be reordered."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    return _cached(numba.njit(**_OPTIONS)(function))
+
+
+def compiled_inner[F: Callable[..., Any]](function: F) -> F:
+    """As `compiled`, for the steps of a hot loop. They may neither allocate nor return an array.
+
+    In exchange, Numba does not count references to their arrays, which is a fifth of a small problem's time.
+    """
+    return _cached(numba.njit(**_OPTIONS, _nrt=False)(function))
+
+
+def _cached(dispatcher: Any) -> Any:
     if is_jitted(dispatcher):  # it is not under NUMBA_DISABLE_JIT
         with suppress(RuntimeError):  # neither the package nor the user's cache folder is writable
             dispatcher._cache = DependencyCache(dispatcher)  # where cache=True puts Numba's own

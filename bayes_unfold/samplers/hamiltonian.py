@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._support.jit import compiled, log1p
+from .._support.jit import compiled_inner, log1p
 from .._support.types import Array
 from .state import Chain, Trial, set_scales, softplus_and_slope
 from .target import Target
@@ -26,7 +26,7 @@ class Trajectory(NamedTuple):
     end_gradient: Array
 
 
-@compiled
+@compiled_inner
 def anchor_cells(g: Array, sigma: Array, tilt: Array, untilted: Array, row_events: Array) -> None:
     """Fill `untilted` and `row_events`, which stay fixed while the scales move, from the present cells g."""
     outcomes, classes = g.shape
@@ -37,7 +37,7 @@ def anchor_cells(g: Array, sigma: Array, tilt: Array, untilted: Array, row_event
             row_events[a] += g[a, b] * (1 + sigma[a, b])
 
 
-@compiled
+@compiled_inner
 def log_density(target: Target, u: Array, trial: Trial, with_value: bool) -> float:
     """Carry the cells to the trial's scales, and set its gradient in u. Leapfrog steps do without the value.
 
@@ -109,7 +109,7 @@ def log_density(target: Target, u: Array, trial: Trial, with_value: bool) -> flo
     return value
 
 
-@compiled
+@compiled_inner
 def hamiltonian_step(
     rng: np.random.Generator, target: Target, unit: Array, factor: Array, chain: Chain, trial: Trial, path: Trajectory
 ) -> float:

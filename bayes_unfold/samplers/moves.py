@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._support.jit import compiled, gamma, log1p
+from .._support.jit import compiled, compiled_inner, gamma, log1p
 from .._support.types import Array
 from .exchanges import allocate_events, redraw_given_classes, swap_events
 from .hamiltonian import Trajectory, hamiltonian_step
@@ -32,7 +32,7 @@ class Record(NamedTuple):
     gradients: Array
 
 
-@compiled
+@compiled_inner
 def _redraw_totals(rng: np.random.Generator, target: Target, chain: Chain) -> None:
     """Gibbs step on each column's sum of g, at fixed expected events."""
     outcomes, classes = target.shape.shape
@@ -63,7 +63,7 @@ def _extra_moves(
         chain.u[b] = inverse_softplus(scales[b] / unit[b])
 
 
-@compiled
+@compiled_inner
 def _row_log_weight(shape: Array, sigma: Array, g: Array, observed: float, tilt: float, offset: float) -> float:
     """Log of target over proposal for a row reached at `tilt`, which is `offset` widths from the likeliest tilt."""
     expected = fall_with_tilt = value = 0.0
@@ -76,7 +76,7 @@ def _row_log_weight(shape: Array, sigma: Array, g: Array, observed: float, tilt:
     return value - (observed - 1) * log1p(-tilt) - np.log(jacobian * over_student)
 
 
-@compiled
+@compiled_inner
 def _redraw_rows(rng: np.random.Generator, target: Target, chain: Chain, trial: Trial) -> None:
     """Metropolis step on each row: fresh Gamma variates, tilted until they meet a fresh data mean.
 

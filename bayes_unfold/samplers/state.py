@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._support.jit import compiled, log1p
+from .._support.jit import compiled, compiled_inner, log1p
 from .._support.types import Array
 from .target import Target
 from .tilt import solve_tilt
@@ -39,10 +39,7 @@ class Chain(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """Working space for a point that the moves try out. It is made once, as compiled loops must not allocate.
-
-    Every call that takes it counts references to each of its arrays, so a further field slows small problems.
-    """
+    """Working space for a point that the moves try out. It is made once, as compiled loops must not allocate."""
 
     scales: Array
     sigma: Array
@@ -99,7 +96,7 @@ def scale_at(unit: float, u: float) -> float:
     return unit * max(softplus(u), _LEAST_SOFTPLUS)
 
 
-@compiled
+@compiled_inner
 def set_scales(target: Target, unit: Array, u: Array, trial: Trial) -> None:
     """Set the trial's scales, sigma and tilts for the position u. The tilts that it holds are the first guess."""
     shape, weight, observed, _ = target

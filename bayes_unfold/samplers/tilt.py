@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._support.jit import compiled
+from .._support.jit import compiled, compiled_inner
 from .._support.types import Array
 
 _MOST_NEWTON_STEPS = 100
@@ -26,7 +26,7 @@ class Profile(NamedTuple):
     concavity: Array
 
 
-@compiled
+@compiled_inner
 def solve_tilt(shape: Array, sigma: Array, observed: float, start: float) -> float:
     """The θ in (−1/max sigma, 1] with (1 − θ) Σ shape sigma / (1 + θ sigma) = observed.
 
