@@ -22,3 +22,6 @@ type ByName = ArrayLike | Mapping[Any, float]
 
 type ByEvent = ArrayLike
 """A label, score or weight for each event: a list, an array, or a pandas or Polars column."""
+
+type Bins = int | ArrayLike | None
+"""A number of score bins, or their edges. None leaves the choice to us."""

@@ -10,7 +10,7 @@ import numpy as np
 from .._support import checks, labels
 from .._support.errors import UnfoldError
 from .._support.safety import PathLike
-from .._support.types import Array, ByEvent, GivenNames, Names
+from .._support.types import Array, Bins, ByEvent, GivenNames, Names
 from ..response.binning import ScoreBins
 from ..response.response import Response
 from ..spectra.energy import ROUNDING, as_given, checked_edges
@@ -39,7 +39,7 @@ def read_migration(
     tree: str | None = None,
     log10: bool = True,
     classes: GivenNames = None,
-    bins: int | ByEvent | None = None,
+    bins: Bins = None,
 ) -> Migration:
     """Stream tables of selected simulated events into a `Migration`, as `Migration.from_events` does arrays.
 

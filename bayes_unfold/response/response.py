@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .._support import checks, labels
 from .._support.argument_names import argument
@@ -14,7 +13,7 @@ from .._support.containers import Axis, LabelledTable
 from .._support.display import Description, Result, plain
 from .._support.errors import UnfoldError
 from .._support.numerics import SINGULAR
-from .._support.types import Array, ByEvent, ByName, GivenNames, Matrix, Names, Rows
+from .._support.types import Array, Bins, ByEvent, ByName, GivenNames, Matrix, Names, Rows
 from . import counting, display, rates, tables
 from .binning import ScoreBins, scores_of
 from .cells import Cells
@@ -158,7 +157,7 @@ class Response(Result):
         scores: ByEvent,
         weights: ByEvent | None = None,
         classes: GivenNames = None,
-        bins: int | ArrayLike | None = None,
+        bins: Bins = None,
     ) -> Self:
         """From each test event's score, or row of class probabilities. Bin the data with `count`.
 

@@ -10,7 +10,7 @@ import numpy as np
 from .._support import checks, labels
 from .._support.display import Description, Result
 from .._support.errors import UnfoldError
-from .._support.types import Array, ByEvent, GivenNames, Matrix, Names
+from .._support.types import Array, Bins, ByEvent, GivenNames, Matrix, Names
 from ..response import counting
 from ..response.binning import ScoreBins, bin_names, bin_numbers, scores_of
 from ..response.response import Response
@@ -85,7 +85,7 @@ class Migration(Result):
         weights: ByEvent | None = None,
         log10: bool = True,
         classes: GivenNames = None,
-        bins: int | ByEvent | None = None,
+        bins: Bins = None,
     ) -> Self:
         """From each selected simulated event, including those that are reconstructed outside `edges`.
 
@@ -312,7 +312,7 @@ class _Labelled(NamedTuple):
         scores: ByEvent | None,
         weights: Array | None,
         classes: GivenNames,
-        bins: int | ByEvent | None,
+        bins: Bins,
         parts: int,
     ) -> Self:
         if predicted is not None and scores is not None:
