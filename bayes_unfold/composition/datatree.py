@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
+from ..response.binning import encode_bins
 from ..version import __version__
 from .stored_names import encode_name
 
@@ -63,10 +64,8 @@ def to_datatree(posterior: "Posterior") -> xr.DataTree:
         "seed": posterior.seed,
         "engine": report.engine,
         "allows_for_priors": posterior.allows_for_priors,
-        "bins": None,
+        "bins": encode_bins(response.bins),
     }
-    if response.bins is not None:
-        details["bins"] = {"edges": [edges.tolist() for edges in response.bins.edges], "columns": response.bins.columns}
     tree.attrs = {
         "bayes_unfold_format": FORMAT_VERSION,
         "bayes_unfold_version": __version__,

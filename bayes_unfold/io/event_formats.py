@@ -13,6 +13,7 @@ from typing import Any
 from .._support.errors import UnfoldError
 from . import event_text
 from .event_table import BATCH_ROWS, HeaderFit, Piece, Table
+from .root_files import TREE_CLASSES, import_uproot
 
 
 def tables_in(source: Any, fit: HeaderFit) -> list[Table]:
@@ -79,10 +80,7 @@ def _parquet_tables(path: Path, _: HeaderFit) -> list[Table]:
 
 
 def _root_tables(path: Path, _: HeaderFit) -> list[Table]:
-    try:
-        import uproot
-    except ImportError:
-        raise UnfoldError("ROOT files need the optional extra: pip install '.[root]'") from None
+    uproot = import_uproot()
 
     def read(tree: str, header: list[str], wanted: list[int]) -> Iterator[Piece]:
         names = [header[i] for i in wanted]
@@ -91,7 +89,7 @@ def _root_tables(path: Path, _: HeaderFit) -> list[Table]:
                 yield Piece([arrays[name] for name in names])
 
     with uproot.open({path: None}) as file:
-        trees = file.keys(cycle=False, filter_classname=["TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple"])
+        trees = file.keys(cycle=False, filter_classname=TREE_CLASSES)
         headers = {tree: file[tree].keys() for tree in trees}
     return [Table(header, partial(read, tree, header), tree) for tree, header in headers.items()]
 

@@ -12,7 +12,7 @@ from .._support.safety import PathLike, path_of, write_files
 from ..composition.datatree import FORMAT_VERSION
 from ..composition.posterior import Posterior
 from ..composition.stored_names import decode_name
-from ..response.binning import ScoreBins
+from ..response.binning import decode_bins
 from ..response.response import Response
 from ..samplers.stopping import Diagnostics
 from .saved_trees import POSTERIOR, opened, tree_bytes
@@ -92,16 +92,13 @@ def _from_datatree(tree: xr.DataTree) -> Posterior:
         raise UnfoldError(f"this posterior has format {version}, which needs a newer bayes_unfold")
     details = json.loads(tree.attrs["details"])
     stored = {name: value.values for group in ("posterior", "constant_data") for name, value in tree[group].items()}
-    bins = None
-    if details["bins"]:
-        bins = ScoreBins(tuple(map(np.array, details["bins"]["edges"])), details["bins"]["columns"])
     response = Response(
         counts=stored["test_counts"],
         variances=stored["test_variances"],
         classes=tuple(map(decode_name, details["classes"])),
         outcomes=tuple(map(decode_name, details["outcomes"])),
         exact=stored["exact"].astype(bool),
-        bins=bins,
+        bins=decode_bins(details["bins"]),
         warnings=tuple(details["warnings"]),
     )
     chains, draws, _ = stored["fractions"].shape

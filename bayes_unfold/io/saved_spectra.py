@@ -10,14 +10,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from .._support.arguments import checked
 from .._support.errors import UnfoldError
 from .._support.safety import PathLike, path_of, write_files
 from ..composition.stored_names import decode_name, encode_name
-from ..response.binning import ScoreBins
+from ..response.binning import decode_bins, encode_bins
 from ..samplers.stopping import Diagnostics
 from ..spectra.migration import Migration
 from ..spectra.posterior import Spectra
@@ -130,29 +129,23 @@ def _model_tree(spectra: Spectra) -> xr.DataTree:
         "classes": list(map(encode_name, migration.classes)),
         "outcomes": list(map(encode_name, migration.outcomes)),
         "log10": bool(migration.log10),
-        "bins": None,
+        "bins": encode_bins(migration.bins),
         "warnings": migration.warnings,
         "sampling": {"engine": report.engine, "chains": report.chains, "draws": report.draws},
         "settings": {name: getattr(spectra, name) for name in _SETTINGS},
         "other_models": list(spectra.other_models),
     }
-    if migration.bins is not None:
-        edges = [inner.tolist() for inner in migration.bins.edges]
-        details["bins"] = {"edges": edges, "columns": migration.bins.columns}
     tree.attrs = {"details": json.dumps(details)}
     return tree
 
 
 def _model_of(tree: xr.DataTree) -> Spectra:
     details, constants = json.loads(tree.attrs["details"]), tree["constant_data"]
-    bins = None
-    if details["bins"]:
-        bins = ScoreBins(tuple(map(np.array, details["bins"]["edges"])), details["bins"]["columns"])
     migration = Migration(
         classes=tuple(map(decode_name, details["classes"])),
         outcomes=tuple(map(decode_name, details["outcomes"])),
         log10=details["log10"],
-        bins=bins,
+        bins=decode_bins(details["bins"]),
         warnings=tuple(details["warnings"]),
         **{name: constants[name].values for name in _MIGRATION_ARRAYS},
     )

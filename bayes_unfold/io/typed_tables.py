@@ -7,22 +7,19 @@ from .._support import checks, labels
 from .._support.containers import LabelledTable, table_of
 from .._support.errors import UnfoldError
 from .grid import MAX_CELLS
+from .root_files import TREE_CLASSES, import_uproot
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
-_TREES = ["TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple"]
 
 
 def read_histogram(path: Path, ndim: int) -> LabelledTable | None:
     """The one TH1 or TH2 of a ROOT file, with its x axis as rows. None for other files, and for one with a tree."""
     if path.suffix.lower() != ".root":
         return None
-    try:
-        import uproot
-    except ImportError:
-        raise UnfoldError("ROOT files need the optional extra: pip install '.[root]'") from None
+    uproot = import_uproot()
     try:
         with uproot.open({path: None}) as file:
-            return None if file.keys(filter_classname=_TREES) else _only_histogram(file, ndim)
+            return None if file.keys(filter_classname=TREE_CLASSES) else _only_histogram(file, ndim)
     except (UnfoldError, FileNotFoundError):
         raise
     except Exception as error:  # a damaged file raises whatever its decompressor or parser does

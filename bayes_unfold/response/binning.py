@@ -178,3 +178,17 @@ def _equal_shares(values: Array, weights: Array, count: int) -> Array:
     below = np.cumsum(np.bincount(index, weights))[:-1] / weights.sum()
     nearest = np.searchsorted((below[1:] + below[:-1]) / 2, np.arange(1, count) / count - _ROUNDING)
     return distinct[np.unique(nearest) + 1] + 0.0  # −0.0 becomes 0.0
+
+
+def encode_bins(bins: ScoreBins | None) -> dict[str, Any] | None:
+    """Score bins as JSON values, as saved posteriors and saved spectra hold them."""
+    if bins is None:
+        return None
+    return {"edges": [inner.tolist() for inner in bins.edges], "columns": bins.columns}
+
+
+def decode_bins(stored: dict[str, Any] | None) -> ScoreBins | None:
+    """The inverse of `encode_bins`."""
+    if stored is None:
+        return None
+    return ScoreBins(tuple(map(np.array, stored["edges"])), stored["columns"])
