@@ -11,12 +11,13 @@ from .._support import checks, labels
 from .._support.argument_names import argument
 from .._support.containers import Axis, LabelledTable
 from .._support.display import Description, Result, plain
-from .._support.errors import UnfoldError
+from .._support.errors import MethodError, UnfoldError
 from .._support.numerics import SINGULAR
 from .._support.types import Array, Bins, ByEvent, ByName, GivenNames, Matrix, Names, Rows
 from . import counting, display, rates, tables
 from .binning import ScoreBins, scores_of
 from .cells import Cells
+from .design import HOW_SAMPLED, Sampled
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +38,10 @@ class Response(Result):
         How scores become outcomes, if the response was made from scores.
     warnings : tuple of str
         Reasons to doubt the response.
+    sampled : {"true", "predicted", "random"}
+        How the test events were picked: by true class, by predicted outcome, or at random from the data's population.
+    among_observed : bool
+        Whether the observed counts include the test events. It has no meaning for a test set sampled by true class.
 
     Examples
     --------
@@ -55,6 +60,8 @@ class Response(Result):
     exact: Array
     bins: ScoreBins | None = field(default=None, repr=False)
     warnings: tuple[str, ...] = ()
+    sampled: Sampled = "true"
+    among_observed: bool = True
 
     def __post_init__(self) -> None:
         outcomes, classes = self.counts.shape
@@ -421,6 +428,15 @@ class Response(Result):
             raise UnfoldError(f"observed has events in outcome {name!r}, which this exact response never gives")
         return counts
 
+    def require_sampled_by_class(self, needed_by: str) -> None:
+        """Raise a `MethodError` unless the test set was sampled by true class, as `needed_by` assumes."""
+        if self.sampled != "true":
+            raise MethodError(
+                f"{needed_by} needs a test set that was sampled by true class, but this one was sampled "
+                f"{HOW_SAMPLED[self.sampled]}. For that design, invert and unfold give the composition of the "
+                "population that was sampled, and the upper_limit method of unfold's posterior limits a rare class"
+            )
+
     def index(self, name: Hashable, what: str = "class") -> int:
         """The position of a class."""
         return labels.positions([name], self.classes, what)[0]
@@ -489,7 +505,9 @@ class Response(Result):
         merged = Response.from_table(
             self.counts, self.variances, predicted, true, dict.fromkeys(true), dict.fromkeys(predicted)
         )
-        return replace(merged, bins=self.bins, warnings=self.warnings)
+        return replace(
+            merged, bins=self.bins, warnings=self.warnings, sampled=self.sampled, among_observed=self.among_observed
+        )
 
     def size_note(self) -> str:
         """A sentence on the test events in each class."""
