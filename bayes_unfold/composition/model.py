@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .._support.arguments import checked
+from .._support.errors import UnfoldError
+from .._support.pymc_models import Scope
 from .._support.types import ByName, Matrix
 from ..response.response import Response
 from ..samplers.target import Target
@@ -12,11 +14,18 @@ from . import priors
 
 if TYPE_CHECKING:
     import pymc as pm
+    from pytensor.tensor import TensorVariable
 
 
 @checked
 def build_model(
-    response: Response, observed: ByName, prior: ByName | None = None, response_prior: Matrix | None = None
+    response: Response,
+    observed: ByName,
+    prior: ByName | None = None,
+    response_prior: Matrix | None = None,
+    *,
+    name: str | None = None,
+    q: "TensorVariable | None" = None,
 ) -> "pm.Model":
     """The posterior as a plain PyMC model. Add to it inside `with model:`, and sample it with `pm.sample`.
 
@@ -30,6 +39,12 @@ def build_model(
         The composition's Dirichlet parameters. The default is flat for up to five classes, and thinner for more.
     response_prior : float or array_like, optional
         The pseudo-events added to each test cell. The default spreads half an event over each class's outcomes.
+    name : str, optional
+        Lets several models live inside one of yours. With "north", the variables and dimensions are
+        `north::fractions`, `north::class` and so on.
+    q : tensor, optional
+        The `response` variable of another model on the same test set, so that the two share its error. For more than
+        a few data sets use `build_groups_model`: each flat prior pulls a shared Q a little.
 
     Returns
     -------
@@ -44,23 +59,55 @@ def build_model(
     ('p', 'Fe')
     """
     import pymc as pm
-    import pytensor.tensor as pt
 
     counts = response.align(observed)
     target = Target.of(response.cells, counts, *priors.for_composition(response, prior, response_prior))
-    coords = {"class": list(map(str, response.classes)), "outcome": list(map(str, response.outcomes))}
-    with pm.Model(coords=coords) as model:
-        fractions = pm.Dirichlet("fractions", target.prior, dims="class")
-        cells = pt.as_tensor(np.where(response.exact, response.matrix, 0.0))
-        free = (target.shape > 0) & ~response.exact
-        if free.all():
-            # Reweighting a Dirichlet is the same as normalising scaled Gammas; unweighted, it changes nothing.
-            cells = pm.Dirichlet("test_shares", target.shape.T, dims=("class", "outcome")).T * target.weight
-        elif free.any():
-            gammas = pm.Gamma("test_cells", target.shape[free], 1.0)
-            cells = cells[np.nonzero(free)].set(gammas * target.weight[free])
-        q = pm.Deterministic("response", cells / cells.sum(0), dims=("outcome", "class"))
-        folded = pm.Deterministic("folded", q @ fractions, dims="outcome")
+    if q is not None:
+        q = _checked_shared(q, response, response_prior)
+    scope = Scope.open(name, coordinates(response))
+    with scope.model as model:
+        fractions = pm.Dirichlet("fractions", target.prior, dims=scope.dims("class"))
+        if q is None:
+            q = measured_response(scope, response, target)
+        q = pm.Deterministic("response", q, dims=scope.dims("outcome", "class"))
+        folded = pm.Deterministic("folded", q @ fractions, dims=scope.dims("outcome"))
         # The counts stay floats: PyMC stores integers in 32 bits.
-        pm.Multinomial("observed", n=counts.sum(), p=folded, observed=counts, dims="outcome")
+        pm.Multinomial("observed", n=counts.sum(), p=folded, observed=counts, dims=scope.dims("outcome"))
     return model
+
+
+def coordinates(response: Response) -> dict[str, list[str]]:
+    """The classes and outcomes, as a model's coordinates."""
+    return {"class": list(map(str, response.classes)), "outcome": list(map(str, response.outcomes))}
+
+
+def measured_response(scope: Scope, response: Response, target: Target) -> "TensorVariable":
+    """Q (outcome, class), with the uncertainty that the test set leaves. Call it inside the model."""
+    import pymc as pm
+    import pytensor.tensor as pt
+
+    cells = pt.as_tensor(np.where(response.exact, response.matrix, 0.0))
+    free = (target.shape > 0) & ~response.exact
+    if free.all():
+        # Reweighting a Dirichlet is the same as normalising scaled Gammas; unweighted, it changes nothing.
+        cells = pm.Dirichlet("test_shares", target.shape.T, dims=scope.dims("class", "outcome")).T * target.weight
+    elif free.any():
+        gammas = pm.Gamma("test_cells", target.shape[free], 1.0)
+        cells = cells[np.nonzero(free)].set(gammas * target.weight[free])
+    return cells / cells.sum(0)
+
+
+def _checked_shared(q: object, response: Response, response_prior: Matrix | None) -> "TensorVariable":
+    """Another model's Q, which must be laid out as this response is."""
+    import pytensor.tensor as pt
+
+    if response_prior is not None:
+        raise UnfoldError("response_prior has no effect with q. Give it to the model that q comes from")
+    if not isinstance(q, pt.TensorVariable):
+        raise UnfoldError(f"q must be another model's variable, such as north['response'], not {type(q).__name__}")
+    shape = response.counts.shape
+    if q.ndim != len(shape) or any(own not in (None, wanted) for own, wanted in zip(q.type.shape, shape, strict=True)):
+        raise UnfoldError(
+            f"q must have a row for each outcome and a column for each class, {shape}, not {q.type.shape}"
+        )
+    return q

@@ -8,6 +8,7 @@ import numpy as np
 from .._support import checks
 from .._support.arguments import checked
 from .._support.errors import UnfoldError
+from .._support.pymc_models import Scope
 from .._support.types import Array, ByEvent, Matrix
 from ..response.binning import bin_names
 from .energy import as_given
@@ -26,6 +27,8 @@ def build_spectra_model(
     observed: Matrix | Mapping[Hashable, ByEvent],
     exposure: float = 1.0,
     flux: "Callable[[Array], TensorLike] | None" = None,
+    *,
+    name: str | None = None,
 ) -> "pm.Model":
     """The posterior of `unfold_spectra` as a plain PyMC model, or its likelihood with a flux function of your own.
 
@@ -43,6 +46,9 @@ def build_spectra_model(
     flux : callable, optional
         Replaces the spline. It is called inside the model, so it may declare priors. It gets the log10 true energy of
         each cell, even if the migration's energies are plain ones, and returns dΦ/dlog10 E shaped (class, cell).
+    name : str, optional
+        Lets several models live inside one of yours. With "north", the variables and dimensions are `north::flux`,
+        `north::class` and so on.
 
     Returns
     -------
@@ -67,26 +73,33 @@ def build_spectra_model(
         "energy": migration.bin_names,
         "outcome": list(map(str, migration.outcomes)),
     }
-    with pm.Model(coords=coords) as model:
+    scope = Scope.open(name, coords)
+    with scope.model as model:
         if flux is None:
-            density = _smooth_spectra(model, Problem.of(migration, counts)) / exposure
+            density = _smooth_spectra(scope, Problem.of(migration, counts)) / exposure
         else:
             density = _own_spectra(model, flux, migration)
-        density = pm.Deterministic("density", density, dims=("class", "cell"))
-        pm.Deterministic("flux", _widths_in_default_bins(migration) @ density.T, dims=("true_energy", "class"))
+        density = pm.Deterministic("density", density, dims=scope.dims("class", "cell"))
+        pm.Deterministic(
+            "flux", _widths_in_default_bins(migration) @ density.T, dims=scope.dims("true_energy", "class")
+        )
 
         folding, arriving = Folding.of(migration), (exposure * density).ravel()
         mean = (folding.to_mean.reshape(counts.size, -1) @ arriving).reshape(counts.shape)
         variance = (folding.to_variance.reshape(counts.size, -1) @ arriving**2).reshape(counts.shape)
-        pm.Deterministic("folded", mean, dims=("energy", "outcome"))
+        pm.Deterministic("folded", mean, dims=scope.dims("energy", "outcome"))
         # The counts stay floats: PyMC stores integers in 32 bits.
         pm.NegativeBinomial(
-            "observed", mu=mean, alpha=mean**2 / variance, observed=counts.astype(float), dims=("energy", "outcome")
+            "observed",
+            mu=mean,
+            alpha=mean**2 / variance,
+            observed=counts.astype(float),
+            dims=scope.dims("energy", "outcome"),
         )
     return model
 
 
-def _smooth_spectra(model: "pm.Model", problem: Problem) -> "TensorVariable":
+def _smooth_spectra(scope: Scope, problem: Problem) -> "TensorVariable":
     """dN/dlog10 E (class, cell) of the particles arriving, from the spline and its prior."""
     import pymc as pm
     import pytensor.tensor as pt
@@ -94,11 +107,11 @@ def _smooth_spectra(model: "pm.Model", problem: Problem) -> "TensorVariable":
     from .sampler import climb
 
     spline, target = problem.spline, problem.target
-    model.add_coord("knot", spline.centres)
+    scope.add_coord("knot", spline.centres)
     # A flat variable starts at 0, so chains start at the peak. An `initval` would do the same, but PyMC cannot
     # copy or transform a model that has one.
-    from_peak = pm.Flat("from_peak", dims=("class", "knot"))
-    coefficients = pm.Deterministic("coefficients", climb(problem) + from_peak, dims=("class", "knot"))
+    from_peak = pm.Flat("from_peak", dims=scope.dims("class", "knot"))
+    coefficients = pm.Deterministic("coefficients", climb(problem) + from_peak, dims=scope.dims("class", "knot"))
 
     steps = pt.diff(coefficients, n=2, axis=1)
     pm.Potential("smoothness", pm.logp(pm.StudentT.dist(nu=STEP_FREEDOM, sigma=spline.step_scale), steps))
@@ -118,6 +131,7 @@ def _own_spectra(model: "pm.Model", flux: "Callable[[Array], TensorLike]", migra
     except (TypeError, ValueError, NotImplementedError):
         raise UnfoldError(f"flux must return an array or a PyTensor tensor, not {type(returned).__name__}") from None
 
+    model = model.root  # the function may use variables of an enclosing model
     (by_value,) = model.replace_rvs_by_values([density])
     evaluate = model.compile_fn(by_value, inputs=model.value_vars, on_unused_input="ignore", mode="FAST_COMPILE")
     start, shape = evaluate(model.initial_point()), migration.thrown.shape
