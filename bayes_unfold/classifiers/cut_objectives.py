@@ -1,6 +1,6 @@
 """What a cut can be chosen for. Each objective has a value for every cut of a ROC curve, and lower is better."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -13,7 +13,7 @@ from ..limits import rare
 from .costs import WeightKind, gain_sign
 from .roc import Roc
 
-type Objective = Literal["limit", "eq7", "discovery", "cost"]
+type Objective = Literal["limit", "eq7", "discovery", "cost", "median"]
 
 _OUTCOMES = ("tp", "fn", "fp", "tn")
 
@@ -23,6 +23,7 @@ _GEHRELS_OFFSET = 0.75
 """One sigma above a Poisson count n is close to n + 1 + √(n + 0.75), also for n = 0 (Gehrels' approximation)."""
 _MOST_SIGNAL_EVENTS = 1e30  # keeps the significance finite
 _ROUNDING = 1e-6  # of an effective number of events
+_SHARE_ROUNDING = 1e-12  # of a share of summed weights
 
 
 class OnOffForecast(NamedTuple):
@@ -83,6 +84,12 @@ def eq7(roc: Roc, events: int) -> Array:
         return np.where(efficiency > 0, rare.background_error(roc.leak.value, efficiency, events), np.inf)
 
 
+def median(roc: Roc) -> Array:
+    """Least at the signal's median score, which is the tightest cut that keeps half of the signal."""
+    efficiency = roc.efficiency.value
+    return np.where(efficiency >= 0.5 - _SHARE_ROUNDING, efficiency + roc.leak.value, np.inf)
+
+
 def cost_per_event(
     roc: Roc, signal_share: float, outcome_weights: Mapping[str, float] | None, kind: WeightKind | None
 ) -> Array:
@@ -100,8 +107,33 @@ def cost_per_event(
     return signal_share * of_signal + (1 - signal_share) * of_background
 
 
+def for_search(
+    objective: Objective, roc: Roc, forecast: OnOffForecast, limits: Array, least: float, signal_events: float | None
+) -> Array:
+    """Any objective that suits a search for a rare signal. `least` test background events should pass the cut."""
+    if objective == "median":
+        return median(roc)
+    losses = limits if objective == "limit" else discovery(forecast, limits, signal_events)
+    return where_background_is_measured(losses, roc, least)
+
+
 def where_background_is_measured(objective: Array, roc: Roc, min_background: float) -> Array:
     """Rule out the cuts that fewer than `min_background` test background events pass, unless they lose no signal."""
     passing, efficiency = roc.leak.passing, roc.efficiency.value
     tightest = np.argmax(passing >= min(min_background, passing.max()) - _ROUNDING)
     return np.where(efficiency >= efficiency[tightest], objective, np.inf)
+
+
+def best_threshold(thresholds: Array, losses: Array) -> float:
+    """The threshold with the lowest loss; of equals, the loosest."""
+    loosest_first = losses[::-1]
+    best = loosest_first.argmin()
+    if not np.isfinite(loosest_first[best]):
+        raise UnfoldError("no cut separates signal from background by more than the test set's error")
+    return float(thresholds[::-1][best])
+
+
+def require_high_signal(roc: Roc, signal: Hashable) -> None:
+    """Refuse scores on which a cut from below selects the background."""
+    if roc.area < 0.5:
+        raise UnfoldError(f"{signal!r} scores no higher than the background; if low scores mean signal, negate them")

@@ -23,7 +23,9 @@ from .roc import ScoredEvents
 _BACKGROUND, _SIGNAL = 0, 1  # the classes of a cut's response
 _PASSES = 1  # the outcome of the events that pass
 
-_MOST_HOLDOUT = 0.95
+MOST_HOLDOUT = 0.95
+MIN_BACKGROUND = 5
+"""With fewer test background events passing, a cut's background is too poorly known to choose by."""
 _SPLIT_STREAM = 0x5B117
 """The split has random numbers of its own: labels simulated with the same seed must not line up with it."""
 
@@ -124,7 +126,7 @@ def choose_cut(
     weights: ByEvent | None = None,
     level: float = 0.95,
     holdout: float = 0.5,
-    min_background: float = 5,
+    min_background: float = MIN_BACKGROUND,
     signal_events: float | None = None,
     outcome_weights: Mapping[str, float] | None = None,
     kind: WeightKind | None = None,
@@ -140,8 +142,9 @@ def choose_cut(
         The class to select. All others are background.
     events : int
         The number of data events that the cut will face.
-    objective : {"limit", "discovery", "cost", "eq7"}
-        The lowest expected limit, the highest significance, the best total of `outcome_weights`, or the lowest Eq. 7.
+    objective : {"limit", "discovery", "median", "cost", "eq7"}
+        The lowest expected limit, the highest significance, the signal's median score, the best total of
+        `outcome_weights`, or the lowest Eq. 7.
     weights : array_like, optional
         Each test event's weight.
     level : float
@@ -175,7 +178,7 @@ def choose_cut(
     """
     checks.choice(objective, "objective", get_args(Objective.__value__))
     events = checks.whole(events, "events", 1)
-    holdout = checks.number(holdout, "holdout", 0, _MOST_HOLDOUT)
+    holdout = checks.number(holdout, "holdout", 0, MOST_HOLDOUT)
     min_background = checks.number(min_background, "min_background")
     if signal_events is not None:
         signal_events = checks.number(signal_events, "signal_events", 0, events, above=True)
@@ -184,8 +187,7 @@ def choose_cut(
 
     choosing, measuring = _split(test_set, holdout, seed)
     roc = choosing.roc()
-    if roc.area < 0.5:
-        raise UnfoldError(f"{signal!r} scores no higher than the background; if low scores mean signal, negate them")
+    cut_objectives.require_high_signal(roc, signal)
 
     forecast = OnOffForecast.of(roc, events, holdout)
     limits = forecast.limit(level)
@@ -195,9 +197,8 @@ def choose_cut(
     elif objective == "eq7":
         losses = cut_objectives.eq7(roc, events)
     else:
-        losses = limits if objective == "limit" else cut_objectives.discovery(forecast, limits, signal_events)
-        losses = cut_objectives.where_background_is_measured(losses, roc, min_background)
-    threshold = _best_threshold(roc.thresholds, losses)
+        losses = cut_objectives.for_search(objective, roc, forecast, limits, min_background, signal_events)
+    threshold = cut_objectives.best_threshold(roc.thresholds, losses)
 
     response = measuring.response(threshold, classes.background, classes.signal)
     return CutChoice(
@@ -262,15 +263,6 @@ def _split(test_set: ScoredEvents, holdout: float, seed: Seed) -> tuple[ScoredEv
     if not (choosing.has_both_classes and measuring.has_both_classes):
         raise UnfoldError("too few signal or background events to both choose a cut and measure its rates")
     return choosing, measuring
-
-
-def _best_threshold(thresholds: Array, losses: Array) -> float:
-    """The threshold with the lowest loss; of equals, the loosest."""
-    loosest_first = losses[::-1]
-    best = loosest_first.argmin()
-    if not np.isfinite(loosest_first[best]):
-        raise UnfoldError("no cut separates signal from background by more than the test set's error")
-    return float(thresholds[::-1][best])
 
 
 def _warnings(response: Response, classes: _Classes, holdout: float) -> tuple[str, ...]:

@@ -93,3 +93,14 @@ def test_float32_scores_on_the_threshold_pass(on_the_cut, container):
     choice = bu.choose_cut(true=true, scores=scores, signal=1, events=1000, holdout=0)
     assert choice.response.counts.tolist() == [[900, 100], [20, 400]]
     assert choice.response.count(scores).tolist() == [1000, 420]
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_median_cut_is_the_signals_median_score(weighted):
+    rng = np.random.default_rng(4)
+    true = np.repeat([0, 1], [3000, 1001])
+    scores, weights = rng.normal(2 * true), rng.random(4001) if weighted else np.ones(4001)
+    choice = bu.choose_cut(
+        true=true, scores=scores, weights=weights, signal=1, events=100, objective="median", holdout=0
+    )
+    assert choice.threshold == np.quantile(scores[3000:], 0.5, weights=weights[3000:], method="inverted_cdf")
