@@ -26,6 +26,7 @@ from .composition.iteration import dagostini as dagostini
 from .composition.model import build_model as build_model
 from .composition.posterior import Posterior as Posterior
 from .composition.unfolding import unfold as unfold
+from .composition.weighting import weighted_counts as weighted_counts
 from .io.hepdata import write_hepdata as write_hepdata
 from .io.matrices import read_observed as read_observed
 from .io.matrices import read_response as read_response
@@ -34,6 +35,9 @@ from .io.netcdf import load_posterior as load_posterior
 from .io.netcdf import save_posterior as save_posterior
 from .io.saved_spectra import load_spectra as load_spectra
 from .io.saved_spectra import save_spectra as save_spectra
+from .limits.channel import Channel as Channel
+from .limits.combined import CombinedLimit as CombinedLimit
+from .limits.combined import combined_limit as combined_limit
 from .limits.estimate import RareEstimate as RareEstimate
 from .limits.estimate import background_error as background_error
 from .limits.estimate import expected_candidates as expected_candidates
@@ -47,9 +51,12 @@ from .limits.known import on_off_significance as on_off_significance
 from .limits.known import poisson_interval as poisson_interval
 from .limits.search import Search as Search
 from .limits.search import search as search
+from .limits.trials import GlobalSignificance as GlobalSignificance
+from .limits.trials import global_significance as global_significance
 from .limits.upper import UpperLimit as UpperLimit
 from .limits.upper import upper_limit as upper_limit
 from .response.response import Response as Response
+from .response.weighted import WeightedCounts as WeightedCounts
 from .spectra.binned import Binned as Binned
 from .spectra.closed_forms.comparison import SpectraComparison as SpectraComparison
 from .spectra.closed_forms.comparison import compare_spectra as compare_spectra

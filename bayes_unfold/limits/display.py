@@ -5,12 +5,15 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from .._support.display import Description, Table, format_number, percent, with_error
+from .methods import METHODS
 
 if TYPE_CHECKING:
+    from .combined import CombinedLimit
     from .estimate import RareEstimate
     from .excess import Significance
     from .expected import ExpectedLimit
     from .search import Search
+    from .trials import GlobalSignificance
     from .upper import FluxLimit, UpperLimit
 
 _LIMIT_HEADER = ("method", "expected count", "fraction")
@@ -47,6 +50,34 @@ def significance(excess: Significance) -> Description:
     elif excess.li_ma is not None:
         rows.append(["Li & Ma", "too few events", ""])
     return Description([Table("Significance of an excess", ["test", "sigma", "p-value"], rows)])
+
+
+def combined_limit(limit: CombinedLimit) -> Description:
+    """The limit beside its expectation, and then each channel."""
+    expected, low_high = limit.expected, " to ".join(map(format_number, limit.expected.band_68))
+    answer = Table(
+        f"{percent(limit.level)} upper limit on the flux of {limit.signal} ({limit.method})",
+        ["flux", "expected", "68% band", "excess"],
+        [[limit.flux, expected.median, low_high, f"{limit.significance.z:.1f}σ"]],
+    )
+    rows = [
+        [name, channel.exposure, float(channel.counts.sum()), float(candidates), float(background)]
+        for name, channel, candidates, background in zip(
+            limit.names, limit.channels, limit.candidates, limit.background, strict=True
+        )
+    ]
+    channels = Table("Channels", ["channel", "exposure", "events", "candidates", "background"], rows)
+    return Description([answer, channels], [METHODS[limit.method].treatment_of_bins])
+
+
+def global_significance(found: GlobalSignificance) -> Description:
+    """The best search, taken alone and among the others."""
+    rows = [
+        ["local", f"{found.local_z:.2f}", f"{found.local_p_value:.3g}"],
+        ["global (quote this)", f"{found.z:.2f}", f"{found.p_value:.3g}"],
+    ]
+    note = f"The {format_number(found.trials)} searches count as {format_number(found.effective_trials, 1)} trials."
+    return Description([Table("Significance of the largest excess", ["", "sigma", "p-value"], rows)], [note])
 
 
 def rare_estimate(estimate: RareEstimate) -> Description:

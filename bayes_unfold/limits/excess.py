@@ -40,7 +40,7 @@ class Significance(Result):
         return cls(
             test="exact conditional test",
             p_value=p_value,
-            z=_sigmas(p_value),
+            z=sigmas(p_value),
             li_ma=likelihood_ratio_z(cut),
             li_ma_reliable=bool(min(cut.candidates, cut.leak.passing) >= _LEAST_FOR_LI_MA),
             warnings=warnings,
@@ -55,13 +55,18 @@ class Significance(Result):
         p_value = 1.0
         if data.events:
             p_value = float(presence.p_values(data.response.cells, data.observed)[data.signal])
+        return cls.by_saddlepoint(p_value, data.warnings)
+
+    @classmethod
+    def by_saddlepoint(cls, p_value: float, warnings: tuple[str, ...] = ()) -> Self:
+        """From the test of a weighted sum of counts."""
         return cls(
             test="conditional test, by saddlepoint",
             p_value=p_value,
-            z=_sigmas(p_value),
+            z=sigmas(p_value),
             li_ma=None,
             li_ma_reliable=False,
-            warnings=data.warnings,
+            warnings=warnings,
         )
 
     @property
@@ -74,7 +79,8 @@ class Significance(Result):
         return display.significance(self)
 
 
-def _sigmas(p_value: float) -> float:
+def sigmas(p_value: float) -> float:
+    """A one-sided p-value in sigma: 0 for a deficit, and at most `Significance.LARGEST_Z`."""
     return min(max(0.0, float(-special.ndtri(p_value))), Significance.LARGEST_Z)
 
 

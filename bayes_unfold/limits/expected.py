@@ -1,10 +1,10 @@
 """The limits to expect if there is no signal."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
-from scipy import special
 
 from .._support import checks, parallel
 from .._support.arguments import checked
@@ -12,14 +12,13 @@ from .._support.display import Description, Result
 from .._support.intervals import Interval
 from .._support.types import Array, ByName, Seed
 from ..response.response import Response
-from . import background, display
+from . import background, combination, display
 from .bayesian import BayesSettings
+from .combination import BANDS
 from .method_names import LimitMethod
-from .methods import METHODS, checked_level, set_limit
+from .methods import METHODS, checked_level, one_channel, set_limit, uses_bins
 from .search_data import SearchData
 
-BANDS = special.ndtr(np.arange(-2, 3))
-"""The probabilities of the bands' ends and of the median: from −2 to 2 sigma."""
 TOYS = 200
 _TOY_PRECISION = 0.05
 """The Monte Carlo error of one toy's limit, which is small against the spread of the toys."""
@@ -27,7 +26,7 @@ _TOY_PRECISION = 0.05
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ExpectedLimit(Result):
-    """Limits on the expected count: their median, and the ranges that hold 68% and 95% of them."""
+    """Limits on the expected count or, for channels, on the flux: their median, and the ranges that hold 68% and 95% of them."""
 
     method: str
     level: float
@@ -37,6 +36,19 @@ class ExpectedLimit(Result):
     toys: int
     """Pseudo-experiments behind the bands; 0 if they were computed without."""
     warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def of_bands(cls, method: str, level: float, limits: Sequence[float], toys: int) -> Self:
+        """From the limits at the `BANDS`."""
+        low95, low68, median, high68, high95 = limits
+        return cls(
+            method=method,
+            level=level,
+            median=median,
+            band_68=Interval(low68, high68),
+            band_95=Interval(low95, high95),
+            toys=toys,
+        )
 
     def describe(self) -> Description:
         """The tables and notes that show this result."""
@@ -69,7 +81,7 @@ def expected_limit(
     level : float
         The confidence or credible level, as a probability.
     method : {"bayes", "feldman-cousins", "profile", "cls", "conservative"}
-        How the limit is set. Only "bayes" and "conservative" serve more than two classes and one cut.
+        How the limit is set. "feldman-cousins" needs two classes and one cut.
     seed : int or numpy.random.Generator, optional
         Makes a sampled result reproducible.
     background_uncertainty, efficiency_uncertainty : float
@@ -112,17 +124,12 @@ def expected_of(data: SearchData, settings: BayesSettings, level: float, method:
         quantiles = background.candidate_quantiles(data.experiment().leak, data.events, BANDS)
         found = {n: limit(np.where(passes, n, data.events - n)) for n in set(quantiles)}
         counts = np.sort([found[n] for n in quantiles])
+    elif uses_bins(data, method):
+        toys, channel = combination.TOYS, one_channel(data)
+        counts = np.array(channel.expected(METHODS[method].on_bins, level, settings.seed, truth=channel))
     else:
         toys = TOYS
         toy_data = background.draw_data(data, settings.seed, toys)
         limits = parallel.gather(lambda i: limit(toy_data[i], i), range(toys), "Expected limit", "toys")
         counts = np.quantile(limits, BANDS)
-    low95, low68, median, high68, high95 = counts.tolist()
-    return ExpectedLimit(
-        method=method,
-        level=level,
-        median=median,
-        band_68=Interval(low68, high68),
-        band_95=Interval(low95, high95),
-        toys=toys,
-    )
+    return ExpectedLimit.of_bands(method, level, counts.tolist(), toys)

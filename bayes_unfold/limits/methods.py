@@ -1,7 +1,7 @@
 """The table of limit methods, and the one function that sets a limit by any of them.
 
-To add a method, write its construction in `frequentist` and give it a row in `METHODS`, under a name from
-`method_names`. The Python functions, the command line and analysis files then all offer it.
+To add a method, write its construction for one cut in `frequentist` and for any bins in `bin_limits`, and give it a row
+in `METHODS`, under a name from `method_names`. The Python functions, the command line and analysis files then all offer it.
 """
 
 import bisect
@@ -15,8 +15,10 @@ import numpy as np
 from .._support import checks
 from .._support.errors import UnfoldError
 from ..response.counting_experiment import Experiment
-from . import frequentist
+from . import bin_limits, frequentist
 from .bayesian import BayesSettings, SignalPosterior, count_cap, signal_posterior
+from .channel import Channel
+from .combination import BinLimit, Combination
 from .search_data import SearchData
 
 HIGHEST_LEVEL = 0.9999
@@ -34,6 +36,12 @@ class Method(NamedTuple):
     """What a result says of it."""
     construction: Callable[[Experiment, float], frequentist.Intervals] | None
     """The intervals for a counting experiment at a level; None for the Bayesian limit."""
+    on_bins: BinLimit
+    """The limit for channels, score bins or several backgrounds."""
+    treatment_of_bins: str
+    """What a result says of that."""
+    adds_candidates: bool = False
+    """Whether `on_bins` takes only the bins' sum, which would waste score bins."""
     subtracts_background: bool = True
     """If not, it needs only the candidates and the efficiency, and so serves any number of classes."""
     leans_to_less_background: bool = True
@@ -46,23 +54,43 @@ class Method(NamedTuple):
 
 
 _AVERAGED = "Background and efficiency are averaged over Gamma distributions set by the test set (Cousins-Highland)."
+_CONTROL = "The outcomes that do not favour the signal measure the background."
 METHODS: dict[str, Method] = {
     "bayes": Method(
-        "One-sided credible limit. Background and efficiency are integrated over the test set's posterior.",
+        treatment="One-sided credible limit. Background and efficiency are integrated over the test set's posterior.",
         construction=None,
+        on_bins=bin_limits.bayes,
+        treatment_of_bins=f"One-sided credible limit, with a flat prior on the flux. {_CONTROL}",
     ),
-    "feldman-cousins": Method(f"Upper end of the unified interval. {_AVERAGED}", frequentist.feldman_cousins),
+    "feldman-cousins": Method(
+        treatment=f"Upper end of the unified interval. {_AVERAGED}",
+        construction=frequentist.feldman_cousins,
+        on_bins=bin_limits.feldman_cousins,
+        treatment_of_bins=f"Upper end of the unified interval for the sum of all candidates. {_AVERAGED}",
+        adds_candidates=True,
+    ),
     "profile": Method(
-        "Upper end of the two-sided, bounded profile-likelihood interval (Rolke). Background and efficiency are "
-        "profiled over the test set's binomial likelihood. Asymptotic, so it can undercover at low counts.",
-        frequentist.profile,
+        treatment="Upper end of the two-sided, bounded profile-likelihood interval (Rolke). Background and efficiency "
+        "are profiled over the test set's binomial likelihood. Asymptotic, so it can undercover at low counts.",
+        construction=frequentist.profile,
+        on_bins=bin_limits.profile,
+        treatment_of_bins="Upper end of the two-sided, bounded profile-likelihood interval, raised at low counts to the "
+        f"one-sided limit from counting probabilities. {_CONTROL}",
         leans_to_less_background=False,
     ),
-    "cls": Method(f"One-sided, from counting probabilities rather than asymptotics. {_AVERAGED}", frequentist.cls),
+    "cls": Method(
+        treatment=f"One-sided, from counting probabilities rather than asymptotics. {_AVERAGED}",
+        construction=frequentist.cls,
+        on_bins=bin_limits.cls,
+        treatment_of_bins=f"One-sided, from the counting probabilities of the best weighted sum of outcomes. {_CONTROL}",
+    ),
     "conservative": Method(
-        "Every candidate counts as signal: Feldman-Cousins with no background. The efficiency is averaged over a "
-        "Gamma distribution set by the test set.",
-        frequentist.conservative,
+        treatment="Every candidate counts as signal: Feldman-Cousins with no background. The efficiency is averaged "
+        "over a Gamma distribution set by the test set.",
+        construction=frequentist.conservative,
+        on_bins=bin_limits.feldman_cousins,
+        treatment_of_bins="Every candidate counts as signal: Feldman-Cousins for their sum, with no background.",
+        adds_candidates=True,
         subtracts_background=False,
     ),
 }
@@ -106,6 +134,24 @@ def set_limit(data: SearchData, settings: BayesSettings, level: float, method: s
     return Limit(count, fraction, posterior=limits[-1].posterior if is_on_rung else None)
 
 
+def uses_bins(data: SearchData, name: str) -> bool:
+    """Whether this frequentist method takes the data as one channel, because they have more than one cut."""
+    method = METHODS[name]
+    return not (data.one_cut or method.is_bayesian or method.adds_candidates)
+
+
+def one_channel(data: SearchData) -> Combination:
+    """The data as a combination, in which the flux is the count."""
+    channel = Channel(
+        data.measured,
+        data.observed,
+        exposure=1.0,
+        background_uncertainty=data.background_uncertainty,
+        efficiency_uncertainty=data.efficiency_uncertainty,
+    )
+    return Combination.of([channel], data.name)
+
+
 def _ladder(data: SearchData) -> list[float]:
     """Background uncertainties from 0 to the first rung at or above the data's; none if it has no effect."""
     if not (data.background_uncertainty and data.events):
@@ -122,6 +168,9 @@ def _ladder(data: SearchData) -> list[float]:
 def _plain_limit(data: SearchData, settings: BayesSettings, level: float, name: str) -> Limit:
     """The limit at exactly the data's systematic uncertainties."""
     method = METHODS[name]
+    if uses_bins(data, name):
+        count = one_channel(data).limit(method.on_bins, level)
+        return Limit(count, min(count / data.events, 1.0) if data.events else math.nan)
     if method.construction is None:
         posterior = signal_posterior(data, settings, level)
         fraction = posterior.fraction.quantile(level) if posterior.fraction else math.nan

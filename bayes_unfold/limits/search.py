@@ -122,7 +122,7 @@ def search(
     level : float
         The confidence or credible level, as a probability.
     method : {"bayes", "feldman-cousins", "profile", "cls", "conservative"}
-        How the limit is set. Only "bayes" and "conservative" serve more than two classes and one cut.
+        How the limit is set. "feldman-cousins" needs two classes and one cut.
     response_prior : float or array_like, optional
         Pseudo-events added to each cell of the test set. The default adds them only where they raise the limit.
     prior : float, array_like or mapping, optional

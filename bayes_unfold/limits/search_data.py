@@ -35,6 +35,7 @@ class SearchData:
         efficiency_uncertainty: float = 0.0,
     ) -> Self:
         """Check a caller's arguments, and match the data and the signal to the response."""
+        response.require_sampled_by_class("a search for a rare class")
         return cls(
             response,
             response.align(observed, allow_empty=True),
@@ -53,8 +54,13 @@ class SearchData:
     @property
     def favours_signal(self) -> Array:
         """Which outcomes the signal reaches more often than any background does."""
-        q = self.measured.matrix
-        return q[:, self.signal] > np.delete(q, self.signal, axis=1).max(1)
+        return favours_signal(self.measured.matrix, self.signal)
+
+    @property
+    def most_background_uncertainty(self) -> float:
+        """Any more would let more than all of a background class pass."""
+        passing = (self.measured.matrix * _leaks(self.measured, self.signal)).sum(0).max()
+        return min(1.0, (1 - 1e-9) / passing - 1) if passing else 1.0
 
     @property
     def name(self) -> Hashable:
@@ -121,8 +127,19 @@ class SearchData:
     def _not_one_cut(self, needed_by: str) -> MethodError:
         return MethodError(
             f"{needed_by} needs two classes and one cut, not {len(self.response.classes)} classes and "
-            f"{len(self.response.outcomes)} outcomes; use bayes, or pool the backgrounds with Response.merge"
+            f"{len(self.response.outcomes)} outcomes; use bayes, cls or profile, or pool the backgrounds with Response.merge"
         )
+
+
+def favours_signal(q: Array, signal: int) -> Array:
+    """Which outcomes the signal reaches more often than any background does."""
+    return q[:, signal] > np.delete(q, signal, axis=1).max(1)
+
+
+def _leaks(response: Response, signal: int) -> Array:
+    """The cells of test background that passes for signal."""
+    background = np.arange(len(response.classes)) != signal
+    return (priors.limit_pseudo_counts(response.matrix, signal) == 0) & background & (response.counts > 0)
 
 
 def _with_uncertain_leak(response: Response, signal: int, relative: float) -> Response:
@@ -131,7 +148,7 @@ def _with_uncertain_leak(response: Response, signal: int, relative: float) -> Re
     Cells are independent, so each of m such cells gets √m times as much: any sum of them then has at least `relative`.
     """
     background = np.arange(len(response.classes)) != signal
-    leaks = (priors.limit_pseudo_counts(response.matrix, signal) == 0) & background & (response.counts > 0)
+    leaks = _leaks(response, signal)
     if not leaks.any():
         return response
     if (response.matrix * leaks).sum(0).max() * (1 + relative) > 1:

@@ -15,7 +15,7 @@ from ..samplers.driver import Engine
 from . import display
 from .bayesian import PRECISION, BayesSettings, SignalPosterior, signal_posterior
 from .method_names import LimitMethod
-from .methods import METHODS, checked_level, method_named, set_limit
+from .methods import METHODS, checked_level, method_named, set_limit, uses_bins
 from .search_data import SearchData
 
 _UNINFORMATIVE_FRACTION = 0.9
@@ -183,7 +183,7 @@ def upper_limit(
     level : float
         The confidence or credible level, as a probability.
     method : {"bayes", "feldman-cousins", "profile", "cls", "conservative"}
-        How the limit is set. Only "bayes" and "conservative" serve more than two classes and one cut.
+        How the limit is set. "feldman-cousins" needs two classes and one cut.
     response_prior : float or array_like, optional
         Pseudo-events added to each cell of the test set. The default adds them only where they raise the limit.
     prior : float, array_like or mapping, optional
@@ -220,7 +220,9 @@ def upper_limit(
 def limit_of(data: SearchData, settings: BayesSettings, level: float, method: str) -> UpperLimit:
     """Set a limit from checked arguments, and say how it was set."""
     limit = set_limit(data, settings, level, method)
-    treatment, warnings = METHODS[method].treatment, _warnings(data)
+    treatment, warnings = METHODS[method].treatment, data_warnings(data)
+    if uses_bins(data, method):
+        treatment = METHODS[method].treatment_of_bins
     if METHODS[method].is_bayesian:
         treatment += f" Priors: {settings.description}."
     if relative := data.efficiency_uncertainty:
@@ -243,7 +245,8 @@ def limit_of(data: SearchData, settings: BayesSettings, level: float, method: st
     )
 
 
-def _warnings(data: SearchData) -> tuple[str, ...]:
+def data_warnings(data: SearchData) -> tuple[str, ...]:
+    """Reasons to doubt any limit from these data."""
     if not data.events:
         return data.warnings
     if not data.one_cut:
