@@ -10,6 +10,7 @@ from .._support.display import Description, Result, plain
 from .._support.errors import SingularResponseError
 from .._support.types import Array, ByName, Matrix, Seed
 from ..response.response import Response
+from ..response.weighted import WeightedCounts
 from ..samplers.driver import Engine
 from . import display
 from .estimate import Estimate
@@ -18,6 +19,7 @@ from .inverse import invert
 from .posterior import Posterior, ess_for
 from .quantity import IntervalKind
 from .unfolding import unfold
+from .weighted_posterior import WeightedPosterior
 
 AGREEING_SHIFT, AGREEING_WIDTH_RATIO = 0.3, 1.2
 """Q⁻¹ and the posterior agree if they are within this many sigma, and their widths within this factor."""
@@ -137,7 +139,10 @@ class Comparison(Result):
 
     def describe(self) -> Description:
         """The tables and notes that show this result."""
-        return display.comparison(self)
+        tables, notes = display.comparison(self)
+        if isinstance(self.posterior, WeightedPosterior):
+            notes = [*notes, self.posterior.weighted.size_note()]
+        return Description(tables, notes)
 
     def to_dict(self) -> dict[str, Any]:
         """The input and every result as plain data for JSON."""
@@ -151,7 +156,7 @@ class Comparison(Result):
 @checked
 def compare(
     response: Response,
-    observed: ByName,
+    observed: ByName | WeightedCounts,
     engine: Engine = "auto",
     prior: ByName | None = None,
     response_prior: Matrix | None = None,
@@ -167,8 +172,8 @@ def compare(
     ----------
     response : Response
         How the classifier treated the test set.
-    observed : array_like or mapping
-        The number of data events in each outcome, in the response's order or by name.
+    observed : array_like, mapping or WeightedCounts
+        The number of data events in each outcome, in the response's order or by name; or `weighted_counts`.
     engine : {"auto", "fast", "pymc"}
         The sampler. "auto" is the fast engine and, should that not converge, PyMC.
     prior : float, array_like or mapping, optional

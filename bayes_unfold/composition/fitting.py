@@ -12,7 +12,9 @@ from .._support.numerics import SINGULAR
 from .._support.types import Array, ByName, Names
 from ..response.cells import Cells
 from ..response.response import Response
+from ..response.weighted import WeightedCounts
 from . import display, linear
+from .weighting import aligned
 
 POOR_FIT = 0.01
 """A goodness-of-fit p-value below this draws a warning."""
@@ -65,15 +67,15 @@ class Fit(Result):
 
 
 @checked
-def fit(response: Response, observed: ByName) -> Fit:
+def fit(response: Response, observed: ByName | WeightedCounts) -> Fit:
     """Maximum likelihood on the simplex, for data and test set together, with a goodness-of-fit test.
 
     Parameters
     ----------
     response : Response
         How the classifier treated the test set.
-    observed : array_like or mapping
-        The number of data events in each outcome, in the response's order or by name.
+    observed : array_like, mapping or WeightedCounts
+        The number of data events in each outcome, in the response's order or by name; or `weighted_counts`.
 
     Returns
     -------
@@ -89,7 +91,10 @@ def fit(response: Response, observed: ByName) -> Fit:
     """
     from scipy import special
 
-    fractions, deviance, freedom = maximise(response.cells, response.align(observed))
+    if isinstance(observed, WeightedCounts):
+        fractions, deviance, freedom = maximise(response.cells, *aligned(response, observed).effective.whole())
+    else:
+        fractions, deviance, freedom = maximise(response.cells, response.align(observed))
     p_value = float(special.chdtrc(freedom, deviance)) if freedom > 0 else None
     warnings = list(response.warnings)
     if p_value is not None and p_value < POOR_FIT:
@@ -117,8 +122,8 @@ class Maximum(NamedTuple):
     degrees_of_freedom: int
 
 
-def maximise(cells: Cells, observed: Array) -> Maximum:
-    """Maximum likelihood on the simplex.
+def maximise(cells: Cells, observed: Array, weights: Array | float = 1.0) -> Maximum:
+    """Maximum likelihood on the simplex. `weights` are those of each outcome's data events.
 
     The barrier shrinks to nothing, and so does a pseudo-count that lets empty cells take events if the data insist.
     The degrees of freedom are counted given the classes that end at zero.
@@ -128,7 +133,8 @@ def maximise(cells: Cells, observed: Array) -> Maximum:
     def problem(barrier: float) -> Problem:
         pseudo_counts = np.where(cells.size > 0, 0, max(barrier, _LEAST_PSEUDO_COUNT))
         shape = cells.shapes(pseudo_counts, observed.sum())
-        return Problem(shape, cells.weight, observed, barrier=np.full(shape.shape[1], barrier))
+        weight = cells.weight / np.reshape(weights, (-1, 1))
+        return Problem(shape, weight, observed, barrier=np.full(shape.shape[1], barrier))
 
     found = peaks(problem(_BARRIERS[0]))
     for barrier in _BARRIERS[1:]:

@@ -1,5 +1,7 @@
 """The composition by the matrix inverse, with warnings where its errors mislead. `linear` has the algebra."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from .._support import labels
@@ -7,8 +9,10 @@ from .._support.arguments import checked
 from .._support.errors import SingularResponseError
 from .._support.types import Array, ByName
 from ..response.response import Response
+from ..response.weighted import WeightedCounts
 from . import linear
 from .estimate import Estimate
+from .weighting import aligned
 
 _ROUNDING = 1e-12
 _SPARSE_COUNT = 5
@@ -18,15 +22,15 @@ _MOST_SPARSE_SHARE = 0.25
 
 
 @checked
-def invert(response: Response, observed: ByName) -> Estimate:
+def invert(response: Response, observed: ByName | WeightedCounts) -> Estimate:
     """Eq. 3, unclipped: Q⁻¹ applied to the observed frequencies, or generalised least squares for a tall Q.
 
     Parameters
     ----------
     response : Response
         How the classifier treated the test set.
-    observed : array_like or mapping
-        The number of data events in each outcome, in the response's order or by name.
+    observed : array_like, mapping or WeightedCounts
+        The number of data events in each outcome, in the response's order or by name; or `weighted_counts`.
 
     Returns
     -------
@@ -45,12 +49,16 @@ def invert(response: Response, observed: ByName) -> Estimate:
     >>> bu.invert(response, [3100, 6900]).fractions.round(3)
     array([0.3, 0.7])
     """
+    if isinstance(observed, WeightedCounts):
+        observed = aligned(response, observed)
+        estimate = invert_counts(response, observed.effective.sums, observed.effective.weight)
+        return replace(estimate, events=observed.sums.sum())
     return invert_counts(response, response.align(observed))
 
 
-def invert_counts(response: Response, counts: Array) -> Estimate:
+def invert_counts(response: Response, counts: Array, weights: Array | float = 1.0) -> Estimate:
     """`invert` for counts that are already in order, and need not be whole."""
-    solution = linear.solve(response.cells, counts)
+    solution = linear.solve(response.cells, counts, weights)
     if np.isnan(solution.fractions).any():
         raise SingularResponseError(_why_singular(response))
     names = np.array(response.classes, dtype=object)

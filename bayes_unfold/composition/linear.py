@@ -29,8 +29,11 @@ class Solution(NamedTuple):
         return self.data_covariance + self.test_covariance
 
 
-def solve(cells: Cells, observed: Array) -> Solution:
-    """Unfold counts (..., outcome) linearly. Leading axes hold separate problems."""
+def solve(cells: Cells, observed: Array, weights: Array | float = 1.0) -> Solution:
+    """Unfold counts (..., outcome) linearly. Leading axes hold separate problems.
+
+    For weighted data, `observed` holds the summed weights, and `weights` the weight of each outcome's events.
+    """
     q, screened = cells.matrix, screening.screened(cells)
     frequencies = observed / observed.sum(-1, keepdims=True)
     unfolding = _inverse(q) if q.shape[-1] == q.shape[-2] else least_squares(cells, observed, screened=screened)
@@ -38,7 +41,7 @@ def solve(cells: Cells, observed: Array) -> Solution:
     return Solution(
         fractions=fractions,
         unfolding=unfolding,
-        data_covariance=data_covariance(unfolding, fractions, frequency_variances(observed)),
+        data_covariance=data_covariance(unfolding, fractions, weights * frequency_variances(observed)),
         test_covariance=test_covariance(unfolding, cell_variances(cells, fractions, screened)),
     )
 

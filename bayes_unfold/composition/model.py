@@ -1,5 +1,6 @@
 """The PyMC model, written plainly so that it can be read and extended."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,8 +10,10 @@ from .._support.errors import UnfoldError
 from .._support.pymc_models import Scope
 from .._support.types import ByName, Matrix
 from ..response.response import Response
+from ..response.weighted import EffectiveCounts, WeightedCounts
 from ..samplers.target import Target
 from . import priors
+from .weighting import effective_counts
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -20,7 +23,7 @@ if TYPE_CHECKING:
 @checked
 def build_model(
     response: Response,
-    observed: ByName,
+    observed: ByName | WeightedCounts,
     prior: ByName | None = None,
     response_prior: Matrix | None = None,
     *,
@@ -33,8 +36,8 @@ def build_model(
     ----------
     response : Response
         How the classifier treated the test set.
-    observed : array_like or mapping
-        The number of data events in each outcome, in the response's order or by name.
+    observed : array_like, mapping or WeightedCounts
+        The number of data events in each outcome, in the response's order or by name; or `weighted_counts`.
     prior : float, array_like or mapping, optional
         The composition's Dirichlet parameters. The default is flat for up to five classes, and thinner for more.
     response_prior : float or array_like, optional
@@ -60,8 +63,8 @@ def build_model(
     """
     import pymc as pm
 
-    counts = response.align(observed)
-    target = Target.of(response.cells, counts, *priors.for_composition(response, prior, response_prior))
+    counts = effective_counts(response, observed)
+    target = Target.of(response.cells, counts.size, *priors.for_composition(response, prior, response_prior))
     if q is not None:
         q = _checked_shared(q, response, response_prior)
     scope = Scope.open(name, coordinates(response))
@@ -71,9 +74,19 @@ def build_model(
             q = measured_response(scope, response, target)
         q = pm.Deterministic("response", q, dims=scope.dims("outcome", "class"))
         folded = pm.Deterministic("folded", q @ fractions, dims=scope.dims("outcome"))
-        # The counts stay floats: PyMC stores integers in 32 bits.
-        pm.Multinomial("observed", n=counts.sum(), p=folded, observed=counts, dims=scope.dims("outcome"))
+        observe(folded, counts, scope.dims("outcome"))
     return model
+
+
+def observe(folded: "TensorVariable", counts: EffectiveCounts, dims: Sequence[str], name: str = "observed") -> None:
+    """The likelihood of counts (..., outcome), given their expected frequencies. Call it inside the model."""
+    import pymc as pm
+
+    if (counts.weight != 1).any():  # heavier events are fewer, for the same share of the summed weight
+        folded = folded / counts.weight
+        folded = folded / folded.sum(-1, keepdims=True)
+    # The counts stay floats: PyMC stores integers in 32 bits.
+    pm.Multinomial(name, n=counts.size.sum(-1), p=folded, observed=counts.size, dims=dims)
 
 
 def coordinates(response: Response) -> dict[str, list[str]]:

@@ -6,16 +6,18 @@ from .._support import checks
 from .._support.arguments import checked
 from .._support.types import ByName, Matrix, Seed
 from ..response.response import Response
+from ..response.weighted import WeightedCounts
 from ..samplers.driver import Engine, sample
 from ..samplers.target import Target
 from . import priors
 from .posterior import TOTAL_STREAM, Posterior
+from .weighted_posterior import unfold_weighted
 
 
 @checked
 def unfold(
     response: Response,
-    observed: ByName,
+    observed: ByName | WeightedCounts,
     engine: Engine = "auto",
     prior: ByName | None = None,
     response_prior: Matrix | None = None,
@@ -31,8 +33,8 @@ def unfold(
     ----------
     response : Response
         How the classifier treated the test set.
-    observed : array_like or mapping
-        The number of data events in each outcome, in the response's order or by name.
+    observed : array_like, mapping or WeightedCounts
+        The number of data events in each outcome, in the response's order or by name; or `weighted_counts`.
     engine : {"auto", "fast", "pymc"}
         The sampler. "auto" is the fast engine and, should that not converge, PyMC.
     prior : float, array_like or mapping, optional
@@ -61,6 +63,8 @@ def unfold(
     >>> bu.unfold(response, {"p": 3100, "Fe": 6900}, seed=1).mean.round(1)
     array([0.3, 0.7])
     """
+    if isinstance(observed, WeightedCounts):
+        return unfold_weighted(response, observed, engine, prior, response_prior, seed, min_ess)
     counts = response.align(observed)
     allows_for_priors = priors.are_default(prior, response_prior)
     prior, pseudo_counts = priors.for_composition(response, prior, response_prior)

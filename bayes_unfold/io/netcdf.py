@@ -12,6 +12,7 @@ from .._support.safety import PathLike, path_of, write_files
 from ..composition.datatree import FORMAT_VERSION
 from ..composition.posterior import Posterior
 from ..composition.stored_names import decode_name
+from ..composition.weighted_posterior import WeightedPosterior
 from ..response.binning import decode_bins
 from ..response.response import Response
 from ..samplers.stopping import Diagnostics
@@ -25,6 +26,8 @@ def as_netcdf(posterior: Posterior, attributes: Mapping[str, str] | None = None)
     """A saved posterior's bytes."""
     if not isinstance(posterior, Posterior):
         raise UnfoldError(f"posterior must be a Posterior, as unfold gives, not {type(posterior).__name__}")
+    if isinstance(posterior, WeightedPosterior):
+        raise UnfoldError("a posterior of weighted data cannot be loaded again; write its to_arviz() for ArviZ")
     return tree_bytes(posterior.to_arviz(), POSTERIOR, attributes)
 
 

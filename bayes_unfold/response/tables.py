@@ -12,10 +12,11 @@ import numpy as np
 
 from .._support import checks, labels
 from .._support.containers import Axis, LabelledTable, table_of
-from .._support.errors import UnfoldError
+from .._support.errors import MethodError, UnfoldError
 from .._support.types import Array, GivenNames, Names
 from . import headings, margins
 from .axes import oriented, with_row_names
+from .weighted import WeightedCounts
 
 _LEAST_RELATIVE_ERROR = 1e-30  # of a cell; far below any real test set's
 
@@ -101,6 +102,8 @@ def count_column(container: Any, outcomes: Names = ()) -> LabelledTable:
 
 def observed_counts(container: Any, outcomes: Names) -> Array:
     """Whole counts in the order of `outcomes`. Outcomes that labelled counts leave out are 0."""
+    if isinstance(container, WeightedCounts):
+        raise MethodError("this needs plain counts of events. Weighted data serve invert, fit, unfold and compare")
     if not isinstance(container, Counter):  # a tally has no total, and may meet one name in several spellings
         container = count_column(container, outcomes)
     counts = labels.ordered(container, outcomes, "observed", missing=0)
