@@ -21,6 +21,10 @@ from .composition.comparison import compare as compare
 from .composition.estimate import Estimate as Estimate
 from .composition.fitting import Fit as Fit
 from .composition.fitting import fit as fit
+from .composition.groups.combination import Combination as Combination
+from .composition.groups.model import build_groups_model as build_groups_model
+from .composition.groups.result import Groups as Groups
+from .composition.groups.unfolding import unfold_groups as unfold_groups
 from .composition.inverse import invert as invert
 from .composition.iteration import dagostini as dagostini
 from .composition.model import build_model as build_model
@@ -51,6 +55,7 @@ from .limits.known import on_off_significance as on_off_significance
 from .limits.known import poisson_interval as poisson_interval
 from .limits.search import Search as Search
 from .limits.search import search as search
+from .limits.sky import SignificanceMap as SignificanceMap
 from .limits.trials import GlobalSignificance as GlobalSignificance
 from .limits.trials import global_significance as global_significance
 from .limits.upper import UpperLimit as UpperLimit
@@ -72,6 +77,10 @@ from .spectra.posterior import Spectra as Spectra
 from .spectra.showers import toy_showers as toy_showers
 from .spectra.thrown import Thrown as Thrown
 from .spectra.unfolding import unfold_spectra as unfold_spectra
+from .thresholds.data_set import DataSet as DataSet
+from .thresholds.integral import integral_limits as integral_limits
+from .thresholds.result import IntegralLimits as IntegralLimits
+from .thresholds.showers import SignalShowers as SignalShowers
 from .validation.calibration import calibrate as calibrate
 from .validation.planning import events_needed as events_needed
 from .validation.planning import forecast as forecast
