@@ -7,12 +7,13 @@ from .counting import counting, events
 from .limits import limits
 from .posterior import hundred_classes, shapes
 from .scaling import scaling
+from .sky import sky
 from .spectra import spectra
 from .startup import startup
 from .toys import toys
 
 BENCHMARKS = {
-    f.__name__: f for f in (shapes, hundred_classes, limits, spectra, toys, counting, events, startup, scaling)
+    f.__name__: f for f in (shapes, hundred_classes, limits, sky, spectra, toys, counting, events, startup, scaling)
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time bayes_unfold beside its peers.")

@@ -17,6 +17,8 @@ PEERS = {
     # QuaPy's sampler fails with later NumPyro releases.
     "quapy": ["quapy[bayes]==0.2.3", "numpyro==0.19.0", "jax==0.7.2"],
     "pyhf": ["pyhf==0.7.6"],
+    # gammapy imports a helper that later releases of regions lack.
+    "gammapy": ["gammapy==2.0.1", "regions==0.10"],
 }
 
 

@@ -1,215 +1,164 @@
 """Feldman-Cousins and CLs for a Poisson count with mean s + b, where the signal s and background b may be uncertain.
 
-Each is averaged over a Gamma distribution (Cousins and Highland), so the count is a sum of two negative binomials.
+A sky map needs one interval for each pixel, so every search here starts from a guess and follows a slope.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from .._support.jit import compiled
+from .._support.types import Array
+from . import roots
+from .count_distribution import RelativeVariances as RelativeVariances
+from .count_distribution import chance_outside, deviance_slope, deviation, log_cdf, saddlepoint
 
-_MOST_SUMMED = 500
-"""Up to this count, probabilities are summed exactly. Above it they come from the saddlepoint."""
-_RESCALE_ABOVE = 1e200
-"""A running sum is rescaled before it can overflow."""
-_NEAR_MEAN = 1e-3
-"""The saddlepoint formula is 0/0 at the mean, so it is used no nearer than this many deviations."""
-_FAR_TAIL = -30.0
-"""Below this many sigma, a normal tail is taken from its asymptote, since erfc soon underflows."""
-
-_LIMIT_HALVINGS = 34
-"""Places the end of an interval to 6e-11 of its bracket."""
-_TIE_HALVINGS = 40
-"""A tie is a bracket for such an end, so it is placed more finely."""
 _JUMP_REACH = 4.0
 """How much more background is searched for the next two jumps of an upper end. They come about one event apart."""
-_JUMP_HALVINGS = 18
-"""Places a jump to 2e-5 events of background."""
+_FIRST_JUMP_TRIAL = 2.0
+"""A tie seldom sinks by less than half an event for each event of background, so a jump that matters comes sooner."""
+_MOST_GUESSES = 6
+"""A search for a rival count that is not over after this many guesses goes on by doubling and halving."""
 _LARGEST_SIGNAL = 1e30
-_LONGEST_STRIDE = 1e15
+_FARTHEST_RIVAL = 2e15
 """These two stop a search that has no finite answer."""
 
 _DOWN, _UP = -1.0, 1.0
 
 
-class RelativeVariances(NamedTuple):
-    """The squared relative errors of the two means; 0 for one that is known."""
+class _Tie(NamedTuple):
+    """The `signal` at which a `rival` count ranks equal with the observed one.
 
+    The observed count is in the belt there if the `chance` of the counts that do not outrank it is above alpha.
+    """
+
+    rival: float
     signal: float
-    background: float
-
-
-class _Saddlepoint(NamedTuple):
-    """Half the profile deviance of a count, exp(−t) at its saddlepoint t, and the variance there."""
-
-    half_deviance: float
-    exp_minus_t: float
-    variance: float
+    chance: float
 
 
 class _BeltEnd(NamedTuple):
-    """The last signal whose belt holds the observed count, and the last count to outrank that one before it."""
+    """The last signal whose belt holds the observed count, and the first tie beyond it."""
 
     signal: float
-    last_rival: float
-
-
-@compiled
-def _log_generating(mean: float, relative_variance: float, y: float) -> float:
-    """The log of E[(1 + y)^count], for one component."""
-    if relative_variance > 0:
-        return -np.log1p(-relative_variance * mean * y) / relative_variance
-    return mean * y
-
-
-@compiled
-def _log_chance_of_none(s: float, b: float, variances: RelativeVariances) -> float:
-    return _log_generating(s, variances.signal, -1.0) + _log_generating(b, variances.background, -1.0)
-
-
-@compiled
-def _recursion(mean: float, relative_variance: float) -> tuple[float, float]:
-    """The m and q of one negative binomial, whose probabilities obey P(k + 1) = P(k) (m + q k) / (k + 1)."""
-    m = mean / (1 + relative_variance * mean)
-    return m, relative_variance * m
-
-
-@compiled
-def _saddlepoint(n: float, s: float, b: float, variances: RelativeVariances) -> _Saddlepoint:
-    """With u = exp(−t), the saddlepoint solves the quadratic m_s/(u − q_s) + m_b/(u − q_b) = n."""
-    if n == 0:
-        return _Saddlepoint(-_log_chance_of_none(s, b, variances), np.inf, 0.0)
-    m_s, q_s = _recursion(s, variances.signal)
-    m_b, q_b = _recursion(b, variances.background)
-    root = np.sqrt((q_s - q_b + (m_s - m_b) / n) ** 2 + 4 * m_s * m_b / n**2)
-    u = (q_s + q_b + (m_s + m_b) / n + root) / 2
-    if u == 0:
-        return _Saddlepoint(np.inf, 0.0, 0.0)
-    y = 1 / u - 1
-    half = n * np.log1p(y) - _log_generating(s, variances.signal, y) - _log_generating(b, variances.background, y)
-    return _Saddlepoint(max(half, 0.0), u, u * (m_s / (u - q_s) ** 2 + m_b / (u - q_b) ** 2))
-
-
-@compiled
-def _log_cdf_by_saddlepoint(n: float, s: float, b: float, variances: RelativeVariances) -> float:
-    """Barndorff-Nielsen's r* formula, with a continuity correction."""
-    x = n + 0.5
-    deviation = np.sqrt(s + b + variances.signal * s * s + variances.background * b * b)
-    if abs(x - s - b) < _NEAR_MEAN * deviation:
-        x = s + b + _NEAR_MEAN * deviation
-    half_deviance, u, variance = _saddlepoint(x, s, b, variances)
-    r = math.copysign(np.sqrt(2 * half_deviance), 1 - u)
-    z = r + np.log((1 - u) * np.sqrt(variance / u) / r) / r
-    if z > _FAR_TAIL:
-        return np.log(math.erfc(-z / np.sqrt(2)) / 2)
-    return -z * z / 2 - np.log(-z * np.sqrt(2 * np.pi))
-
-
-@compiled
-def _log_cdf_by_sum(n: float, s: float, b: float, variances: RelativeVariances) -> float:
-    """Each probability follows from one running sum for the signal and one for the background."""
-    m_s, q_s = _recursion(s, variances.signal)
-    m_b, q_b = _recursion(b, variances.background)
-    log_unit = _log_chance_of_none(s, b, variances)
-    signal_sum = background_sum = total = 1.0
-    for count in range(1, int(n) + 1):
-        probability = (m_s * signal_sum + m_b * background_sum) / count
-        signal_sum = probability + q_s * signal_sum
-        background_sum = probability + q_b * background_sum
-        total += probability
-        if total > _RESCALE_ABOVE:
-            log_unit += np.log(total)
-            signal_sum, background_sum, total = signal_sum / total, background_sum / total, 1.0
-    return min(log_unit + np.log(total), 0.0)
-
-
-@compiled
-def _log_cdf(n: float, s: float, b: float, variances: RelativeVariances) -> float:
-    """The log of P(count ≤ n)."""
-    if n < 0:
-        return -np.inf
-    if s + b == 0:
-        return 0.0
-    if n > _MOST_SUMMED:
-        return _log_cdf_by_saddlepoint(n, s, b, variances)
-    return _log_cdf_by_sum(n, s, b, variances)
+    next_tie: _Tie
 
 
 @compiled
 def cls_limit(n: float, b: float, variances: RelativeVariances, level: float) -> float:
     """The signal at which P(count ≤ n) has fallen to 1 − `level` of its value for no signal."""
-    goal = np.log1p(-level) + _log_cdf(n, 0.0, b, variances)
-    low, high = 0.0, 1.0
-    while _log_cdf(n, high, b, variances) > goal and high < _LARGEST_SIGNAL:
-        low, high = high, 2 * high
-    for _ in range(_LIMIT_HALVINGS):
-        middle = (low + high) / 2
-        if _log_cdf(n, middle, b, variances) > goal:
-            low = middle
-        else:
-            high = middle
-    return high
+    goal = np.log1p(-level) + log_cdf(n, 0.0, b, variances)
+    low, at_low = 0.0, -np.log1p(-level)
+    best_fit = max(n - b, 0.0)
+    high = best_fit + _rough_sigmas(1 - level) * deviation(best_fit + 1, b, variances) + 1
+    at_high = log_cdf(n, high, b, variances) - goal
+    while at_high > 0:
+        if high > _LARGEST_SIGNAL:
+            return high
+        low, at_low, high = high, at_high, 2 * high
+        at_high = log_cdf(n, high, b, variances) - goal
+    search = roots.from_ends(low, at_low, high, at_high)
+    while not search.is_done:
+        search = roots.secant_step(search, log_cdf(n, search.trial, b, variances) - goal)
+    return search.trial
 
 
 @compiled
-def _tie(n: float, rival: float, b: float, variances: RelativeVariances) -> float:
-    """The signal at which two counts have the same likelihood ratio."""
+def _tie(n: float, rival: float, b: float, variances: RelativeVariances) -> _Tie:
+    """Find the signal at which two counts have the same likelihood ratio."""
     few, many = min(n, rival), max(n, rival)
     # A count below the background is compared with its best physical fit, which is no signal.
-    at_best_fit = _saddlepoint(few, 0.0, b, variances).half_deviance if few < b else 0.0
+    at_best_fit = saddlepoint(few, 0.0, b, variances).half_deviance if few < b else 0.0
     low, high = max(few - b, 0.0), max(many - b, 0.0)
-    for _ in range(_TIE_HALVINGS):
-        s = (low + high) / 2
-        against_few = _saddlepoint(few, s, b, variances).half_deviance - at_best_fit
-        if against_few < _saddlepoint(many, s, b, variances).half_deviance:
-            low = s
+    if few < 0 or high == 0:
+        return _Tie(rival, 0.0, chance_outside(n, rival, 0.0, b, variances))
+    search = roots.from_guess(low, high, low + (high - low) ** 2 / (2 * (many - few)))  # exact for a Gaussian
+    while not search.is_done:
+        s = search.trial
+        of_few, of_many = saddlepoint(few, s, b, variances), saddlepoint(many, s, b, variances)
+        lead_of_few = of_many.half_deviance - (of_few.half_deviance - at_best_fit)
+        slope = deviance_slope(of_many, s, variances) - deviance_slope(of_few, s, variances)
+        search = roots.newton_step(search, lead_of_few, slope)
+    return _Tie(rival, search.trial, chance_outside(n, rival, search.trial, b, variances))
+
+
+@compiled
+def _rough_sigmas(chance: float) -> float:
+    """The deviations beyond which both tails of a Gaussian hold this chance, to 0.003. It only guides a search.
+
+    The formula is Hastings's, 26.2.22 in Abramowitz and Stegun.
+    """
+    t = np.sqrt(-2 * np.log(chance / 2))
+    return t - (2.30753 + 0.27061 * t) / (1 + 0.99229 * t + 0.04481 * t * t)
+
+
+@compiled
+def _ties_around_end(n: float, b: float, variances: RelativeVariances, alpha: float, side: float) -> tuple[_Tie, _Tie]:
+    """The last tie at which n is in the belt, and the first at which it is not.
+
+    Moving away from the best fit, one rival count after another outranks n. A rival's distance from the first is
+    nearly linear in the sigmas of its tie's chance, so each guess is drawn through the last two.
+    """
+    start, best_fit = max(n, np.floor(b)) if side == _UP else n, max(n - b, 0.0)
+    goal, spread = _rough_sigmas(alpha), deviation(best_fit + 1, b, variances)
+    deficit = max(b - n, 0.0) / spread
+    guess = goal * spread * (1 + 1 / (1 + deficit)) + side * goal**2 / 2
+
+    last_in, first_out = _Tie(start, best_fit, 1.0), _Tie(np.nan, np.nan, np.nan)
+    near, far = 0.0, _FARTHEST_RIVAL if side == _UP else n + 1  # the distances of those two
+    last_distance = last_sigmas = 0.0
+    guesses = 0
+    while far - near > 1:
+        if guesses >= _MOST_GUESSES or not np.isfinite(guess):
+            guess = min(2 * near, (near + far) / 2)
+        distance = min(max(np.floor(guess), near + 1), far - 1)
+        tie = _tie(n, start + side * distance, b, variances)
+        if tie.chance > alpha:
+            near, last_in = distance, tie
         else:
-            high = s
-    return (low + high) / 2
-
-
-@compiled
-def _chance_outside(n: float, rival: float, s: float, b: float, variances: RelativeVariances) -> float:
-    """The chance of a count that is not strictly between the two."""
-    return np.exp(_log_cdf(min(n, rival), s, b, variances)) - np.expm1(_log_cdf(max(n, rival) - 1, s, b, variances))
-
-
-@compiled
-def _in_belt_at_tie(n: float, rival: float, b: float, variances: RelativeVariances, alpha: float) -> bool:
-    """Whether n is still in the belt at the signal where it ties with the rival count."""
-    return rival >= 0 and _chance_outside(n, rival, _tie(n, rival, b, variances), b, variances) > alpha
+            far, first_out = distance, tie
+        sigmas = _rough_sigmas(tie.chance)
+        guess = distance + (goal - sigmas) * (distance - last_distance) / (sigmas - last_sigmas)
+        last_distance, last_sigmas, guesses = distance, sigmas, guesses + 1
+    if np.isnan(first_out.rival):  # the rivals ran out
+        first_out = _tie(n, start + side * far, b, variances)
+    return last_in, first_out
 
 
 @compiled
 def _belt_end(n: float, b: float, variances: RelativeVariances, alpha: float, side: float) -> _BeltEnd:
-    """One end of the plain unified interval.
+    """One end of the plain unified interval: at the last tie inside it, or on the way to the next."""
+    last_in, first_out = _ties_around_end(n, b, variances, alpha, side)
+    margin = chance_outside(n, first_out.rival, last_in.signal, b, variances) - alpha
+    if not margin > 0:
+        return _BeltEnd(last_in.signal, first_out)
+    search = roots.from_ends(last_in.signal, margin, first_out.signal, first_out.chance - alpha)
+    while not search.is_done:
+        search = roots.secant_step(search, chance_outside(n, first_out.rival, search.trial, b, variances) - alpha)
+    return _BeltEnd(search.trial, first_out)
 
-    Moving away from the best fit, one rival count after another outranks n. So the search is first over counts, by
-    strides that double and then halve, and only then over the signal between two ties.
+
+@compiled
+def _after_jump(high: float, n: float, tie: _Tie, b: float, variances: RelativeVariances, alpha: float) -> float:
+    """The larger of `high` and the upper end at the background where this tie enters the belt.
+
+    The tie's signal sinks as the background grows. So the search ends once it is below `high` and still outside.
     """
-    start = max(n, np.floor(b)) if side == _UP else n
-    rival, stride = start, 1.0
-    while _in_belt_at_tie(n, rival + side * stride, b, variances, alpha) and stride < _LONGEST_STRIDE:
-        rival += side * stride
-        stride *= 2
-    while stride > 1:
-        stride /= 2
-        if _in_belt_at_tie(n, rival + side * stride, b, variances, alpha):
-            rival += side * stride
-
-    next_rival = rival + side
-    inside = max(n - b, 0.0) if rival == start else _tie(n, rival, b, variances)
-    outside = _tie(n, next_rival, b, variances) if next_rival >= 0 else 0.0
-    if _chance_outside(n, next_rival, inside, b, variances) > alpha:
-        for _ in range(_LIMIT_HALVINGS):
-            s = (inside + outside) / 2
-            if _chance_outside(n, next_rival, s, b, variances) > alpha:
-                inside = s
-            else:
-                outside = s
-    return _BeltEnd(inside, rival)
+    before, farthest = b, b + _JUMP_REACH
+    after = min(b + _FIRST_JUMP_TRIAL * (tie.signal - high), farthest)
+    later = _tie(n, tie.rival, after, variances)
+    while not later.chance > alpha:
+        if later.signal <= high or after == farthest:
+            return high
+        before, tie, after = after, later, farthest
+        later = _tie(n, tie.rival, after, variances)
+    search = roots.from_ends(after, later.chance - alpha, before, tie.chance - alpha)
+    while not search.is_done:
+        later = _tie(n, tie.rival, search.trial, variances)
+        if later.chance <= alpha and later.signal <= high:
+            return high
+        search = roots.secant_step(search, later.chance - alpha)
+    return max(high, later.signal)
 
 
 @compiled
@@ -217,18 +166,32 @@ def feldman_cousins(n: float, b: float, variances: RelativeVariances, level: flo
     """The unified interval's ends, with the paper's rule that the upper one never rises with the background."""
     alpha = 1 - level
     low = 0.0
-    if n > b and -np.expm1(_log_cdf(n - 1, 0.0, b, variances)) <= alpha:
+    if n > b and -np.expm1(log_cdf(n - 1, 0.0, b, variances)) <= alpha:
         low = _belt_end(n, b, variances, alpha, _DOWN).signal
-    high, last_rival = _belt_end(n, b, variances, alpha, _UP)
-    # As b grows the end slides down, and jumps up whenever one more count can outrank n. Find the next two jumps.
-    for rival in (last_rival + 1, last_rival + 2):
-        before, after = b, b + _JUMP_REACH
-        if _in_belt_at_tie(n, rival, after, variances, alpha):
-            for _ in range(_JUMP_HALVINGS):
-                middle = (before + after) / 2
-                if _in_belt_at_tie(n, rival, middle, variances, alpha):
-                    after = middle
-                else:
-                    before = middle
-            high = max(high, _tie(n, rival, after, variances))
+    high, next_tie = _belt_end(n, b, variances, alpha, _UP)
+    # As b grows the end slides down, and jumps up whenever one more count can outrank n.
+    after_jump = _after_jump(high, n, next_tie, b, variances, alpha)
+    if after_jump > high:
+        after_jump = _after_jump(after_jump, n, _tie(n, next_tie.rival + 1, b, variances), b, variances, alpha)
+    return low, after_jump
+
+
+@compiled
+def cls_limits(n: Array, b: Array, signal_variance: Array, background_variance: Array, level: float) -> Array:
+    """`cls_limit` for each pixel."""
+    high = np.empty(len(n))
+    for i in range(len(n)):
+        high[i] = cls_limit(n[i], b[i], RelativeVariances(signal_variance[i], background_variance[i]), level)
+    return high
+
+
+@compiled
+def unified_intervals(
+    n: Array, b: Array, signal_variance: Array, background_variance: Array, level: float
+) -> tuple[Array, Array]:
+    """`feldman_cousins` for each pixel."""
+    low, high = np.empty(len(n)), np.empty(len(n))
+    for i in range(len(n)):
+        variances = RelativeVariances(signal_variance[i], background_variance[i])
+        low[i], high[i] = feldman_cousins(n[i], b[i], variances, level)
     return low, high

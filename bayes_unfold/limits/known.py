@@ -1,9 +1,9 @@
-"""Intervals from counts alone: a known background, or one measured in an off region."""
+"""Intervals from counts alone: a known background, or one measured in an off region. Each count may be a whole map."""
 
-import math
-from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
+import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from .._support import checks
@@ -11,27 +11,24 @@ from .._support.arguments import checked
 from .._support.errors import MethodError
 from .._support.intervals import Interval
 from ..response.counting_experiment import Experiment, Rate
-from . import frequentist, one_cut
 from .excess import Significance
 from .method_names import SubtractingMethod
-from .methods import METHODS, Method
-
-_METHODS = {name: method for name, method in METHODS.items() if method.subtracts_background}
-_METHODS["profile-unbounded"] = METHODS["profile"]._replace(construction=partial(frequentist.profile, bounded=False))
+from .pixel_intervals import PIXEL_METHODS
+from .pixels import Pixels
+from .sky import OnOff, SignificanceMap, significance_of_one
 
 type CountMethod = SubtractingMethod | Literal["profile-unbounded"]
-type Efficiency = float | tuple[int, int]
+type Efficiency = ArrayLike | tuple[ArrayLike, ArrayLike]
 
 _DILUTION = 1e9
 """A Poisson count is a binomial one among this many times more events."""
-_STEEP_TAIL_SHARE = 0.01
-"""The shortest interval may leave as little as this share of its tail on the steep side."""
+_PASSING, _TESTED = "efficiency's passing events", "efficiency's tested events"
 
 
 @checked
 def poisson_interval(
-    n: int,
-    background: float,
+    n: ArrayLike,
+    background: ArrayLike,
     level: float = 0.95,
     method: CountMethod | Literal["garwood"] = "feldman-cousins",
     *,
@@ -39,24 +36,27 @@ def poisson_interval(
 ) -> Interval:
     """An interval for the expected signal, from a count over a known background.
 
+    Arrays broadcast to one map. A masked pixel stays masked, and NaN is an error.
+
     Parameters
     ----------
-    n : int
+    n : int or array_like
         The events seen.
-    background : float
+    background : float or array_like
         The events expected from the background.
     level : float
         The confidence or credible level, as a probability.
     method : {"feldman-cousins", "bayes", "cls", "profile", "profile-unbounded", "garwood"}
         "bayes" is the shortest interval under a flat prior, and "cls" an upper limit, equal to the Bayesian one. The
         two profile intervals are Rolke's. "garwood" is central, and takes no background.
-    efficiency : float or (int, int)
-        The signal's efficiency: a known value, or the (passing, tested) simulated events that measure it.
+    efficiency : float, array or (passing, tested)
+        The signal's efficiency: a known value, or the simulated events that measure it. A list or tuple of two is
+        always the latter. Each of the two may be an array.
 
     Returns
     -------
     Interval
-        For the expected signal, before the efficiency.
+        For the expected signal, before the efficiency. Its ends are numbers, or arrays with the shape of the map.
 
     Examples
     --------
@@ -65,22 +65,27 @@ def poisson_interval(
     >>> low, round(high, 2)
     (0.0, 2.44)
     """
-    n, background = checks.whole(n, "n"), checks.number(background, "background", 0, checks.MAX_COUNT)
-    if checks.choice(method, "method", (*_METHODS, "garwood")) == "garwood":
-        if background or efficiency != 1:
+    pixels = Pixels.of({"n": n, "background": background, **_efficiency_arguments(efficiency)})
+    counts, backgrounds = pixels.whole("n"), pixels.number("background", 0, checks.MAX_COUNT)
+    rate = _efficiency(pixels)
+    if checks.choice(method, "method", (*PIXEL_METHODS, "garwood")) == "garwood":
+        if backgrounds.any() or (rate.value != 1).any() or np.isfinite(rate.tested).any():
             raise MethodError("garwood takes no background or efficiency; use feldman-cousins")
         tail = (1 - level) / 2
-        return Interval(float(special.gammaincinv(n, tail)) if n else 0.0, float(special.gammainccinv(n + 1, tail)))
-    events = _DILUTION * (1 + n + background)
-    cut = Experiment(n, events, leak=Rate.known(background / events), efficiency=_efficiency(efficiency))
-    return _interval(cut, level, _METHODS[method])
+        low, high = np.where(counts > 0, special.gammaincinv(counts, tail), 0.0), special.gammainccinv(counts + 1, tail)
+    else:
+        events = _DILUTION * (1 + counts + backgrounds)
+        low, high = PIXEL_METHODS[method].counts(
+            Experiment(counts, events, Rate.known(backgrounds / events), rate), level
+        )
+    return Interval(pixels.layout.to_map(low), pixels.layout.to_map(high))
 
 
 @checked
 def on_off_interval(
-    n_on: int,
-    n_off: float,
-    tau: float,
+    n_on: ArrayLike,
+    n_off: ArrayLike,
+    tau: ArrayLike,
     level: float = 0.95,
     method: CountMethod = "feldman-cousins",
     *,
@@ -88,25 +93,28 @@ def on_off_interval(
 ) -> Interval:
     """An interval for the expected signal, over a background that is measured in an off region.
 
+    Arrays broadcast to one map. A masked pixel stays masked, and NaN is an error.
+
     Parameters
     ----------
-    n_on : int
+    n_on : int or array_like
         The events in the signal region.
-    n_off : float
+    n_off : float or array_like
         The events in a region that holds only background.
-    tau : float
+    tau : float or array_like
         How many times larger that region is. Li and Ma's α is 1/tau.
     level : float
         The confidence or credible level, as a probability.
     method : {"feldman-cousins", "bayes", "cls", "profile", "profile-unbounded"}
         As for `poisson_interval`.
-    efficiency : float or (int, int)
-        The signal's efficiency: a known value, or the (passing, tested) simulated events that measure it.
+    efficiency : float, array or (passing, tested)
+        The signal's efficiency: a known value, or the simulated events that measure it. A list or tuple of two is
+        always the latter. Each of the two may be an array.
 
     Returns
     -------
     Interval
-        For the expected signal, before the efficiency.
+        For the expected signal, before the efficiency. Its ends are numbers, or arrays with the shape of the map.
 
     Examples
     --------
@@ -114,35 +122,48 @@ def on_off_interval(
     >>> low, high = bu.on_off_interval(8, 15, tau=5, method="profile")
     >>> round(low, 1), round(high, 1)
     (0.3, 12.0)
+    >>> bu.on_off_interval([0, 3, 8], 15, tau=5).high.round(1).tolist()
+    [1.7, 5.6, 12.3]
     """
-    cut = _on_off(n_on, n_off, tau, efficiency)
-    chosen = _METHODS[checks.choice(method, "method", _METHODS)]
-    interval = _interval(cut, level, chosen)
-    if interval.low == 0 or not chosen.leans_to_less_background:
-        return interval
-    # The lower end needs a significant excess, and leans the other way: to one more background event.
-    if on_off_significance(n_on, n_off, tau).p_value >= 1 - level:
-        return Interval(0.0, interval.high)
-    with_more_background = _interval(_on_off(n_on, n_off + 1, tau, efficiency), level, chosen)
-    return Interval(min(with_more_background.low, interval.low), interval.high)
+    pixels = Pixels.of({"n_on": n_on, "n_off": n_off, "tau": tau, **_efficiency_arguments(efficiency)})
+    counts, rate = _on_off(pixels), _efficiency(pixels)
+    chosen = PIXEL_METHODS[checks.choice(method, "method", PIXEL_METHODS)]
+    low, high = chosen.counts(_diluted(counts, rate), level)
+    starts_above_zero = np.flatnonzero(low)
+    if chosen.leans_to_less_background and len(starts_above_zero):
+        # The lower end needs a significant excess, and leans the other way: to one more background event.
+        excess = counts.take(starts_above_zero)
+        its_rate = Rate(*(part[starts_above_zero] for part in np.broadcast_arrays(*rate)))
+        with_more_background = chosen.counts(_diluted(excess._replace(n_off=excess.n_off + 1), its_rate), level)
+        cautious = np.minimum(low[starts_above_zero], with_more_background.low)
+        low[starts_above_zero] = np.where(excess.p_values() < 1 - level, cautious, 0.0)
+    return Interval(pixels.layout.to_map(low), pixels.layout.to_map(high))
 
 
-def on_off_significance(n_on: int, n_off: float, tau: float) -> Significance:
+def on_off_significance(
+    n_on: ArrayLike, n_off: ArrayLike, tau: ArrayLike, *, trials: float | None = None
+) -> Significance | SignificanceMap:
     """The significance of an excess over a background that is measured in an off region.
+
+    Arrays broadcast to one map. A masked pixel stays masked, and NaN is an error.
 
     Parameters
     ----------
-    n_on : int
+    n_on : int or array_like
         The events in the signal region.
-    n_off : float
+    n_off : float or array_like
         The events in a region that holds only background.
-    tau : float
+    tau : float or array_like
         How many times larger that region is. Li and Ma's α is 1/tau.
+    trials : float, optional
+        The number of independent places that were searched. By default each pixel is one, which is cautious if they
+        overlap.
 
     Returns
     -------
-    Significance
-        `p_value` and `z` are from the exact conditional test (Z_Bi), and `li_ma` is Li and Ma's significance.
+    Significance or SignificanceMap
+        `p_value` and `z` are from the exact conditional test (Z_Bi), and `li_ma` is Li and Ma's significance. With
+        arrays or `trials` the result is a map, whose `global_p_value` and `global_z` are the ones to quote.
 
     Examples
     --------
@@ -151,30 +172,30 @@ def on_off_significance(n_on: int, n_off: float, tau: float) -> Significance:
     >>> round(excess.z, 1), round(excess.li_ma, 1)
     (3.9, 4.0)
     """
-    cut = _on_off(n_on, n_off, tau, 1.0)
-    p_value = special.betainc(n_on, n_off + 1, 1 / (1 + tau)) if n_on else 1.0
-    return Significance.of_cut(cut, float(p_value))
+    pixels = Pixels.of({"n_on": n_on, "n_off": n_off, "tau": tau})
+    if pixels.layout.is_one_number and trials is None:
+        return significance_of_one(_on_off(pixels))
+    return SignificanceMap.of(_on_off(pixels), pixels.layout, trials)
 
 
-def _on_off(n_on: int, n_off: float, tau: float, efficiency: Efficiency) -> Experiment:
-    n_on, n_off = checks.whole(n_on, "n_on"), checks.number(n_off, "n_off", 0, checks.MAX_COUNT)
-    tau = checks.number(tau, "tau", 1e-9, 1e9)
-    events = _DILUTION * (1 + n_on + (1 + n_off) / tau)
-    return Experiment(n_on, events, leak=Rate.measured(n_off, tau * events), efficiency=_efficiency(efficiency))
+def _on_off(pixels: Pixels) -> OnOff:
+    return OnOff(pixels.whole("n_on"), pixels.number("n_off", 0, checks.MAX_COUNT), pixels.number("tau", 1e-9, 1e9))
 
 
-def _efficiency(efficiency: Efficiency) -> Rate:
+def _diluted(counts: OnOff, efficiency: Rate) -> Experiment:
+    events = _DILUTION * (1 + counts.n_on + (1 + counts.n_off) / counts.tau)
+    return Experiment(counts.n_on, events, leak=Rate.measured(counts.n_off, counts.tau * events), efficiency=efficiency)
+
+
+def _efficiency_arguments(efficiency: Efficiency) -> dict[str, Any]:
     if isinstance(efficiency, tuple | list) and len(efficiency) == 2:
         passing, tested = efficiency
-        tested = checks.whole(tested, "efficiency's tested events", 1)
-        return Rate.measured(checks.whole(passing, "efficiency's passing events", 1, tested), tested)
-    return Rate.known(checks.number(efficiency, "efficiency", 1e-6, 1))
+        return {_PASSING: passing, _TESTED: tested}
+    return {"efficiency": efficiency}
 
 
-def _interval(cut: Experiment, level: float, method: Method) -> Interval:
-    """The diluted total has no noise, so the count is the fraction times the events."""
-    if method.construction:
-        low, high = method.construction(cut, level).fraction
-    else:
-        low, high = one_cut.fraction_posterior(cut, tail=_STEEP_TAIL_SHARE * min(level, 1 - level)).shortest(level)
-    return Interval(float(low * cut.events), float(high * cut.events) if high < 1 else math.inf)
+def _efficiency(pixels: Pixels) -> Rate:
+    if _TESTED in pixels.arguments:
+        tested = pixels.whole(_TESTED, 1)
+        return Rate.measured(pixels.whole(_PASSING, 1, tested), tested)
+    return Rate.known(pixels.number("efficiency", 1e-6, 1))  # type: ignore[arg-type]  # a rate may be an array
