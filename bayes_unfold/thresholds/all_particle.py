@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,10 +23,12 @@ class AllParticles(NamedTuple):
     from_data: bool
 
 
-def counted(data_sets: Iterable[DataSet], log_edges: Array, threshold: float) -> AllParticles:
+def counted(data_sets: Sequence[DataSet], log_edges: Array, threshold: float, uncertainty: float) -> AllParticles:
     """Each bin's events over its exposure, both summed over the data sets, and then summed from `threshold` up.
 
-    Energies without exposure add nothing, which can only raise the limit on the fraction.
+    Energies without exposure add nothing, which can only raise the limit on the fraction. The error of a lone data
+    set's exposure cancels in the fraction. With several, one may dominate this flux and another the signal's limit,
+    so the largest of their errors counts.
     """
     events: dict[int, float] = defaultdict(float)
     exposures: dict[int, float] = defaultdict(float)
@@ -38,7 +40,14 @@ def counted(data_sets: Iterable[DataSet], log_edges: Array, threshold: float) ->
                 exposures[shared_bin] += one.all_particle_exposure
     flux = float(sum(events[i] / exposures[i] for i in events))
     variance = sum(events[i] / exposures[i] ** 2 for i in events)
-    return AllParticles(flux, min(math.sqrt(variance) / flux, 1) if flux else math.nan, from_data=True)
+    noise = math.sqrt(variance) / flux if flux else math.nan
+    exposure_error = max(map(_exposure_error, data_sets)) if len(data_sets) > 1 else 0.0
+    return AllParticles(flux, math.hypot(noise, exposure_error, uncertainty), from_data=True)
+
+
+def _exposure_error(data_set: DataSet) -> float:
+    error = data_set.exposure_uncertainty
+    return math.hypot(*error.values()) if isinstance(error, Mapping) else error
 
 
 def given(

@@ -1,5 +1,6 @@
 """From a data set's bins and an assumed spectrum to the channels that share one flux."""
 
+import math
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,11 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .._support import labels
-from .._support.types import Array
+from .._support.types import Array, Names
 from ..limits.channel import Channel, Uncertainty
+from ..limits.search_data import favours_signal
 from ..response.response import Response
 from ..spectra.energy import ROUNDING
 from .data_set import DataSet, EnergyBin
+from .showers import Selected
 from .spectrum import Spectrum
 
 _LEAST_MIGRATED_SHARE = 0.005
@@ -37,7 +40,7 @@ class SortedBins(NamedTuple):
 
 
 def sort_bins(bins: tuple[EnergyBin, ...], spectrum: Spectrum, signal: Hashable) -> SortedBins:
-    """What each bin of one data set can say about this spectrum."""
+    """What each bin of one data set can say about this spectrum. A data set that it does not reach says nothing."""
     found = [_signal_in(one, spectrum, signal) for one in bins]
     total = sum(part.exposure for part in found if part)
     reached, blind = [], []
@@ -48,43 +51,53 @@ def sort_bins(bins: tuple[EnergyBin, ...], spectrum: Spectrum, signal: Hashable)
                 blind.append(one)
         elif part.exposure > total * (_NEGLIGIBLE_SHARE if within else _LEAST_MIGRATED_SHARE):
             reached.append(part)
-    # A data set that ends below the spectrum says nothing of it: the events above its last edge may lie anywhere.
-    if not reached:
-        blind = [one for one in blind if one.low > spectrum.low - ROUNDING and one is not bins[-1]]
-    return SortedBins(reached, blind)
+    return SortedBins(reached, blind if reached else [])
 
 
 def _signal_in(one: EnergyBin, spectrum: Spectrum, signal: Hashable) -> SignalBin | None:
-    if one.response is None or not one.signal_exposure:
+    """None if the bin could not show a signal. One that this spectrum merely misses has an exposure of 0."""
+    if one.response is None or not one.signal_exposure or not is_usable(one, signal):
         return None
     if one.showers is None:
         return SignalBin(one, one.response, one.signal_exposure * float(spectrum.between(one.low, one.high)))
     selected = one.showers.selected(one.number, spectrum)
     acceptance, variance = selected.events.sum(), selected.variances.sum()
-    if not variance > 0:
-        return None
+    if variance > 0:
+        response = _with_signal(one.response, signal, selected, one.showers.outcomes)
+        # A few stray showers that all fail the cut would make the events that fail it the candidates.
+        if (_favours_signal(response, signal) & _favours_signal(one.response, signal)).any():
+            return SignalBin(one, response, one.signal_exposure * acceptance, min(np.sqrt(variance) / acceptance, 1))
+    # A spectrum that ends may be reconstructed elsewhere. One without end fills every bin above its threshold.
+    return SignalBin(one, one.response, 0.0) if spectrum.high < math.inf else None
+
+
+def _with_signal(response: Response, signal: Hashable, selected: Selected, outcomes: Names) -> Response:
+    """The response with the reweighted showers as its signal's column."""
     filled = np.flatnonzero(selected.events)
-    rows = labels.positions([one.showers.outcomes[a] for a in filled], one.response.outcomes, "the showers' outcomes")
-    column = one.response.index(signal, "signal")
-    counts, variances, exact = one.response.counts.copy(), one.response.variances.copy(), one.response.exact.copy()
-    typical_weight = variance / acceptance
+    rows = labels.positions([outcomes[a] for a in filled], response.outcomes, "the showers' outcomes")
+    column = response.index(signal, "signal")
+    counts, variances, exact = response.counts.copy(), response.variances.copy(), response.exact.copy()
+    typical_weight = selected.variances.sum() / selected.events.sum()
     counts[:, column] = variances[:, column] = 0
     counts[rows, column] = selected.events[filled] / typical_weight
     variances[rows, column] = selected.variances[filled] / typical_weight / typical_weight
     exact[column] = False
-    response = replace(one.response, counts=counts, variances=variances, exact=exact)
-    # A few stray showers that all fail the cut would make the events that fail it the candidates.
-    passing = response.matrix[candidate_outcomes(one.response, signal)].sum(0)
-    if passing[column] < passing.max() and not np.isclose(passing[column], passing.max()):
-        return None
-    return SignalBin(one, response, one.signal_exposure * acceptance, min(np.sqrt(variance) / acceptance, 1))
+    return replace(response, counts=counts, variances=variances, exact=exact)
+
+
+def _favours_signal(response: Response, signal: Hashable) -> Array:
+    return favours_signal(response.matrix, response.index(signal, "signal"))
 
 
 def candidate_outcomes(response: Response, signal: Hashable) -> Array:
     """Which outcomes the signal reaches more often than any background does; all of them, if there is none."""
-    q, column = response.matrix, response.index(signal, "signal")
-    favoured = q[:, column] > np.delete(q, column, axis=1).max(1)
+    favoured = _favours_signal(response, signal)
     return favoured if favoured.any() else ~favoured
+
+
+def is_usable(one: EnergyBin, signal: Hashable) -> bool:
+    """Whether the bin has a response that tells the signal from the background."""
+    return one.response is not None and bool(_favours_signal(one.response, signal).any())
 
 
 def channel_of(part: SignalBin, data_set: DataSet, name: str, unit: float, exposure_cancels: bool) -> Channel:

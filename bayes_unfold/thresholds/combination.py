@@ -13,7 +13,7 @@ from ..limits.combined import CombinedLimit, combined_limit
 from ..limits.method_names import LimitMethod
 from ..spectra.energy import ROUNDING
 from .all_particle import AllParticles
-from .channels import SignalBin, SortedBins, candidate_outcomes, channel_of, sort_bins
+from .channels import SignalBin, SortedBins, candidate_outcomes, channel_of, is_usable, sort_bins
 from .data_set import DataSet, EnergyBin
 from .spectrum import PowerLaw, Spectrum
 
@@ -50,6 +50,15 @@ class Combiner:
         ends = [end for end in (spectrum.low, spectrum.high) if end < math.inf]
         return not ranges or all(any(low <= end <= high for low, high in ranges) for end in ends)
 
+    def unusable_bins(self, above: float) -> list[str]:
+        """The bins above a log10 energy whose exposure is lost for want of a response."""
+        return [
+            f"{name}, {one.name}"
+            for name, data_set in self.data_sets.items()
+            for one in data_set.bins_under_own_cuts()
+            if one.high > above + ROUNDING and one.signal_exposure and not is_usable(one, self.signal)
+        ]
+
     def power_law(self, spectrum: PowerLaw, over: AllParticles | None = None) -> Combination:
         """The limit on a power law's flux, under the cut of its lowest energy.
 
@@ -72,17 +81,18 @@ class Combiner:
         total: float = 1.0,
         over: AllParticles | None = None,
     ) -> Combination:
-        exposure_cancels = over is not None and over.from_data
+        shared_cancels = over is not None and over.from_data
+        own_cancels = shared_cancels and len(self.data_sets) == 1
         sorted_bins: list[SortedBins] = []
         channels = []
         for name, data_set in self.data_sets.items():
             with about(name):
                 sorted_bins.append(sort_bins(bins[name], spectrum, self.signal))
                 for part in sorted_bins[-1].reached:
-                    channels.append(channel_of(part, data_set, name, 1 / total, exposure_cancels))
+                    channels.append(channel_of(part, data_set, name, 1 / total, own_cancels))
         if not channels:
             return Combination(None)
-        shared = math.hypot(0 if exposure_cancels else self.exposure_uncertainty, over.relative_error if over else 0)
+        shared = math.hypot(0 if shared_cancels else self.exposure_uncertainty, over.relative_error if over else 0)
         combined = combined_limit(
             channels,
             self.signal,
@@ -106,7 +116,7 @@ class Combiner:
         """
         candidates = background = 0.0
         for one in blind:
-            if one.response is None or not one.observed.any():
+            if one.response is None or not is_usable(one, self.signal) or not one.observed.any():
                 candidates += one.observed[candidate_outcomes(one.nearest_response, self.signal)].sum()
             else:
                 alone = combined_limit([Channel(one.response, one.observed, 1.0)], self.signal, seed=self.seed)

@@ -201,7 +201,8 @@ class DataSet:
             raise UnfoldError("for a cut per threshold, responses, observed and showers must have the same thresholds")
         if not isinstance(self.responses, Mapping):
             return [None]
-        return sorted(self.responses, key=lambda threshold: log_threshold(threshold, self.log10))
+        logs = {threshold: log_threshold(threshold, self.log10) for threshold in self.responses}
+        return [*sorted(logs, key=logs.__getitem__)]
 
     def _bins(self, threshold: float | None) -> tuple[EnergyBin, ...]:
         """Check one cut's bins. Above a finite last edge there is one more, which has no exposure."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from .._support.display import Description, Table, format_number, percent
 from ..spectra.quoted import per_exposure
+from .edges import log_threshold
 from .rows import Bands, RangeLimit
 
 if TYPE_CHECKING:
@@ -13,6 +14,11 @@ if TYPE_CHECKING:
 
 _NONE = "none"
 _BAND_HEADER = ("expected", "68% band", "95% band")
+
+
+def flux_unit(exposure_unit: str | None) -> str:
+    """The unit of an integral flux."""
+    return per_exposure(None) if exposure_unit is None else f"1 {per_exposure(exposure_unit)}"
 
 
 def _short(value: float) -> str:
@@ -39,7 +45,7 @@ def integral_limits(result: "IntegralLimits") -> Description:
     per = per_exposure(result.exposure_unit)
     counts = ["candidates", "background", "local p"]
     flux = Table(
-        f"{limits} integral flux of {result.signal} [1 {per}], above {kind} energy",
+        f"{limits} integral flux of {result.signal} [{flux_unit(result.exposure_unit)}], above {kind} energy",
         [energy, *counts, "limit", *_BAND_HEADER],
         [[f"{r.low:g}", *_count_cells(r), _short(r.flux), *_band_cells(r.expected)] for r in result.integral],
     )
@@ -103,6 +109,8 @@ def gaps(result: "IntegralLimits") -> Iterator[str]:
         yield f"There is no limit above {', '.join(missing)}: {reason}."
     if missing := [f"{row.low:g} to {row.high:g}" for row in result.differential if row.combined is None]:
         yield f"There is no limit from {', '.join(missing)}: {reason}."
+    if unusable := result.combiner.unusable_bins(above=log_threshold(result.integral[0].low, result.log10)):
+        yield f"These bins have no response that favours the signal, so their exposure is lost: {'; '.join(unusable)}."
     if raised := [f"{row.low:g}" for row in result.integral if row.allowance]:
         yield (
             "Candidates above the last edge, or in a bin without a response or simulated signal, raise the limits "

@@ -63,7 +63,7 @@ def integral_limits(
     all_particle_flux : list or mapping, optional
         The flux of all particles above each threshold, for the fraction. By default it is counted in the data.
     all_particle_uncertainty : float
-        The relative error of `all_particle_flux`.
+        The relative error of that flux. If it is counted in the data, its Poisson noise comes on top.
     background_uncertainty, efficiency_uncertainty, exposure_uncertainty : float
         Relative errors that move all the data sets together, beside their own.
     unit, exposure_unit : str, optional
@@ -104,10 +104,8 @@ def integral_limits(
     all_particle_uncertainty = checks.number(all_particle_uncertainty, "all_particle_uncertainty", 0, 1)
     if all_particle_flux is not None:
         totals = all_particle.given(all_particle_flux, all_particle_uncertainty, edges, log10, searched)
-    elif all_particle_uncertainty:
-        raise UnfoldError("all_particle_uncertainty is the error of all_particle_flux, which was not given")
     else:
-        totals = {i: all_particle.counted(named.values(), logs, logs[i]) for i in searched}
+        totals = {i: all_particle.counted([*named.values()], logs, logs[i], all_particle_uncertainty) for i in searched}
 
     limit_on = cache(combiner.power_law)  # an open last bin and its threshold are one search
     integral = []

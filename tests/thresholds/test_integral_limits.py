@@ -159,6 +159,28 @@ def test_the_exposure_cancels_in_a_fraction_from_the_data_but_the_selection_does
     assert fraction(selection=0.2, all_particle_selection=0.6) == near(3 * fraction())
 
 
+def test_the_exposure_does_not_cancel_between_data_sets():
+    def fraction(error):
+        low = bu.DataSet([17, 18], [PERFECT], [[0, 10_000]], 1, exposure_uncertainty=error)
+        return bu.integral_limits([low, bu.DataSet(OPEN, [PERFECT] * 2, QUIET, 1000)], "photon").integral[0].fraction
+
+    assert fraction(0.3) > 1.1 * fraction(0)
+
+
+def test_a_bin_whose_response_tells_nothing_apart_counts_every_event():
+    result = search(OPEN, [PERFECT, counts([[0, 0], [2, 50]], **NAMES)], [[0, 9000], [0, 2]])
+    assert result.integral[0].flux == near(poisson_limit(2) / 0.9)
+    assert any("exposure is lost: data set 1, 19 to inf" in text for text in result.warnings)
+
+
+@pytest.mark.parametrize("method", ["feldman-cousins", "cls", "profile", "conservative"])
+def test_every_method_gives_the_limit_of_the_channels_made_by_hand(method):
+    observed = [[12, 9000], [2, 1000]]
+    by_hand = [bu.Channel(LEAKY, seen, exposure) for seen, exposure in zip(observed, [4.5, 0.5], strict=True)]
+    row = search(OPEN, [LEAKY] * 2, observed, 5, method=method, level=0.9).integral[0]
+    assert row.flux == near(bu.combined_limit(by_hand, "photon", 0.9, method).flux)
+
+
 def test_expected_limits_are_those_at_the_quantiles_of_the_background():
     known = exact([[1, 1e-5], [0, 1 - 1e-5]], **NAMES)
     row = search([18, math.inf], [known], [[30, 999_970]], 4).integral[0]
@@ -233,7 +255,7 @@ def test_a_model_has_no_flux_beside_a_zero():
         ({"all_particle_flux": [1]}, "1 values for 2 thresholds"),
         ({"all_particle_flux": [1, 2]}, "cannot rise"),
         ({"all_particle_flux": {18: 1}}, "no value for the threshold 19"),
-        ({"all_particle_uncertainty": 0.1}, "was not given"),
+        ({"all_particle_uncertainty": 10}, "at most 1"),
         ({"method": "bays"}, "did you mean"),
     ],
 )

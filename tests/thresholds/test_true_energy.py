@@ -39,6 +39,12 @@ def test_a_threshold_uses_the_bins_below_it_that_its_signal_reaches():
     assert result.true_energy and "in true energy" in " ".join(result.notes())
 
 
+def test_a_bin_ignores_candidates_where_its_signal_is_not_reconstructed():
+    observed = [[0, 9000], [0, 9000], [30, 9000], [0, 9000]]
+    row = bu.integral_limits(data_set(shift=-0.5, observed=observed), "photon").differential[2]
+    assert (row.low, row.candidates, row.flux) == pytest.approx((19, 0, NOTHING_SEEN), rel=5e-3)
+
+
 @pytest.mark.parametrize("index", [1.5, 2, 3])
 def test_efficiency_and_acceptance_follow_the_spectrum(index):
     order = np.arange(30_000)
