@@ -14,6 +14,7 @@ from .classifiers.cuts import CutChoice as CutChoice
 from .classifiers.cuts import choose_cut as choose_cut
 from .classifiers.metrics import Metrics as Metrics
 from .classifiers.metrics import metrics as metrics
+from .classifiers.quantifier import Quantifier as Quantifier
 from .classifiers.ranking import rank_classifiers as rank_classifiers
 from .classifiers.ranking import rank_predictions as rank_predictions
 from .composition.comparison import Comparison as Comparison
@@ -31,12 +32,14 @@ from .composition.model import build_model as build_model
 from .composition.posterior import Posterior as Posterior
 from .composition.unfolding import unfold as unfold
 from .composition.weighting import weighted_counts as weighted_counts
+from .io.group_tables import read_groups as read_groups
 from .io.hepdata import write_hepdata as write_hepdata
 from .io.matrices import read_observed as read_observed
 from .io.matrices import read_response as read_response
 from .io.migrations import read_migration as read_migration
 from .io.netcdf import load_posterior as load_posterior
 from .io.netcdf import save_posterior as save_posterior
+from .io.pyhf_workspace import pyhf_workspace as pyhf_workspace
 from .io.saved_spectra import load_spectra as load_spectra
 from .io.saved_spectra import save_spectra as save_spectra
 from .limits.channel import Channel as Channel

@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from .errors import UnfoldError
+from .types import Array
 
 if TYPE_CHECKING:
     import pymc as pm
+    from pytensor.tensor import TensorVariable
 
 
 class Scope(NamedTuple):
@@ -43,3 +45,17 @@ class Scope(NamedTuple):
     def dims(self, *dimensions: str) -> Sequence[str]:
         """The names that these dimensions have in the model."""
         return tuple(self.prefix + dimension for dimension in dimensions)
+
+    def at_start(self, returned: Any, what: str) -> tuple["TensorVariable", Array]:
+        """What a user's function returned, as a tensor, and its value at the model's initial point."""
+        import pytensor.tensor as pt
+
+        try:
+            tensor = pt.as_tensor(returned)
+        except (TypeError, ValueError, NotImplementedError):
+            kind = type(returned).__name__
+            raise UnfoldError(f"{what} must return an array or a PyTensor tensor, not {kind}") from None
+        model = self.model.root  # the function may use variables of an enclosing model
+        (by_value,) = model.replace_rvs_by_values([tensor])
+        evaluate = model.compile_fn(by_value, inputs=model.value_vars, on_unused_input="ignore", mode="FAST_COMPILE")
+        return tensor, evaluate(model.initial_point())

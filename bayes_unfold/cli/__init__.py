@@ -22,7 +22,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from . import commands
 
         try:
-            getattr(commands, options.command)(options)
+            run = options.run if "run" in options else getattr(commands, options.command)
+            run(options)
             sys.stdout.flush()
         except UnfoldError as error:
             print(f"bayes-unfold: error: {printable(as_flags(str(error), vars(options)))}", file=sys.stderr)

@@ -57,7 +57,7 @@ class WeightedPosterior(Posterior):
         return PriorFree(self.fit.fractions, solution.covariance)
 
     @property
-    def realised_counts(self) -> NoReturn:  # type: ignore[override]
+    def realised_counts(self) -> NoReturn:
         """Refused: summed weights do not say how many events of each class were sampled."""
         raise MethodError("weighted data have no realised counts; expected_counts gives each class's summed weight")
 

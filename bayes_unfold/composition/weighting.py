@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._support import labels
+from .._support import checks, labels
 from .._support.arguments import checked
 from .._support.errors import UnfoldError
 from .._support.types import Array, ByEvent, ByName
@@ -52,7 +52,9 @@ def weighted_counts(
     if predictions is not None and weights is not None and sums is None and squares is None:
         positions = outcome_positions(response, predictions)
         values = data_weights(weights, len(positions))
-        return WeightedCounts(outcomes, *(np.bincount(positions, w, len(outcomes)) for w in (values, values**2)))
+        return WeightedCounts(
+            outcomes, np.bincount(positions, values, len(outcomes)), np.bincount(positions, values**2, len(outcomes))
+        )
     if predictions is None and weights is None and sums is not None and squares is not None:
         return WeightedCounts(
             outcomes,
@@ -72,8 +74,7 @@ def outcome_positions(response: Response, predictions: ByEvent) -> Array:
 def data_weights(weights: ByEvent, events: int) -> Array:
     """A finite weight of 0 or more for each event."""
     values = np.asarray(counting.event_weights(weights, events))
-    if (values < 0).any():
-        raise UnfoldError(f"weights: the weight of event {(values < 0).argmax()} is negative")
+    checks.cells(values, "weights", ("event", range(events)), most=checks.MAX_MAGNITUDE)
     return values
 
 

@@ -2,6 +2,7 @@
 
 from .composition import plot_comparison, plot_pairs, plot_response
 from .folding import plot_migration, plot_residuals
+from .groups import plot_groups
 from .limits import plot_cut, plot_limit, plot_roc
 from .spectra import plot_fractions, plot_mean_log_mass, plot_spectra
 from .thresholds import plot_differential_limits, plot_integral_flux, plot_integral_fraction
@@ -16,6 +17,7 @@ __all__ = [
     "plot_differential_limits",
     "plot_eq7_scan",
     "plot_fractions",
+    "plot_groups",
     "plot_integral_flux",
     "plot_integral_fraction",
     "plot_limit",

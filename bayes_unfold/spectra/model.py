@@ -78,7 +78,7 @@ def build_spectra_model(
         if flux is None:
             density = _smooth_spectra(scope, Problem.of(migration, counts)) / exposure
         else:
-            density = _own_spectra(model, flux, migration)
+            density = _own_spectra(scope, flux, migration)
         density = pm.Deterministic("density", density, dims=scope.dims("class", "cell"))
         pm.Deterministic(
             "flux", _widths_in_default_bins(migration) @ density.T, dims=scope.dims("true_energy", "class")
@@ -119,22 +119,12 @@ def _smooth_spectra(scope: Scope, problem: Problem) -> "TensorVariable":
     return pt.exp(coefficients @ spline.basis(problem.cell_centres).T)
 
 
-def _own_spectra(model: "pm.Model", flux: "Callable[[Array], TensorLike]", migration: Migration) -> "TensorVariable":
+def _own_spectra(scope: Scope, flux: "Callable[[Array], TensorLike]", migration: Migration) -> "TensorVariable":
     """The user's dΦ/dlog10 E, checked where the chains will start."""
-    import pytensor.tensor as pt
-
     if not callable(flux):
         raise UnfoldError(f"flux must be a function of log10 true energy, not {type(flux).__name__}")
-    returned = flux(migration.cell_centres)
-    try:
-        density = pt.as_tensor(returned)
-    except (TypeError, ValueError, NotImplementedError):
-        raise UnfoldError(f"flux must return an array or a PyTensor tensor, not {type(returned).__name__}") from None
-
-    model = model.root  # the function may use variables of an enclosing model
-    (by_value,) = model.replace_rvs_by_values([density])
-    evaluate = model.compile_fn(by_value, inputs=model.value_vars, on_unused_input="ignore", mode="FAST_COMPILE")
-    start, shape = evaluate(model.initial_point()), migration.thrown.shape
+    density, start = scope.at_start(flux(migration.cell_centres), "flux")
+    shape = migration.thrown.shape
     if start.shape != shape:
         raise UnfoldError(
             f"flux must return a row for each class and a column for each energy, {shape}, not {start.shape}"
