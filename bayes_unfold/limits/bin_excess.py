@@ -16,7 +16,7 @@ _NO_EXCESS = 0.5
 
 
 class Excess(NamedTuple):
-    """`loadings` is the correlation of each bin with the whole test if there is no signal, and `rates` its mean count."""
+    """If there is no signal, `loadings` is each bin's correlation with the whole test, and `rates` its mean count."""
 
     p_value: float
     loadings: Array
@@ -36,11 +36,14 @@ def excess(reduction: Reduction) -> Excess:
     variance = rates * (1 + one_more)
     weights, _ = reduction.best_weights(variance, excess=np.zeros(len(observed)))
     shared_variance = reduction.shared.as_independent(weights)
-    background = Gammas.of(mean, reduction.own_variance + shared_variance)
+    # A noisy denominator gives the background a longer upper tail than a Gamma has, so it multiplies the data instead.
+    dividing = reduction.dividing.as_independent(weights)
+    data = Gammas.of(observed, observed + observed**2 * dividing / np.where(mean > 0, mean**2, np.inf))
+    background = Gammas.of(mean, reduction.own_variance + shared_variance - dividing)
 
     adverse = (weights * np.maximum(one_more, background.scale)).max()
-    terms = np.concatenate([weights, -weights * background.scale, [-adverse]])
-    shapes = np.concatenate([observed, background.shape, [1.0]])
+    terms = np.concatenate([weights * data.scale, -weights * background.scale, [-adverse]])
+    shapes = np.concatenate([data.shape, background.shape, [1.0]])
     p_value = float(special.ndtr(-sigmas_above_zero(terms[shapes > 0], shapes[shapes > 0])))
     spreads = weights * np.sqrt(variance + shared_variance)
     return Excess(p_value if p_value < _NO_EXCESS else 1.0, spreads / (np.linalg.norm(spreads) or 1.0), rates)

@@ -15,7 +15,7 @@ from .._support.types import Array
 from .bins import Gammas
 
 _ALWAYS_SUMMED = 50
-"""Up to this count, a probability is summed exactly. Above it the saddlepoint is good to 0.1%, unless a shape is small."""
+"""Up to this count, a probability is summed. Above it the saddlepoint is good to 0.1%, unless a shape is small."""
 _SMALL_SHAPE, _MOST_SUMMED = 5.0, 20_000
 _RESCALE_ABOVE = 1e200
 
@@ -94,7 +94,7 @@ def _is_summed(n: float, signal: Gammas, background: Gammas, i: int) -> bool:
 
 
 @compiled
-def log_marginal(counts: Array, observed: Array, signal: Gammas, background: Gammas) -> Array:
+def log_marginal(counts: Array, observed: Array, signal: Gammas, background: Gammas, powers: Array) -> Array:
     """The log likelihood of each of these signal counts, averaged over the Gamma distributions."""
     total = np.zeros(len(counts))
     for i in range(len(observed)):
@@ -104,17 +104,17 @@ def log_marginal(counts: Array, observed: Array, signal: Gammas, background: Gam
             count = max(counts[j], 1e-30)  # so that candidates without background keep a probability
             of_signal = _Part(count * signal.mean[i], count * signal.scale[i])
             if is_summed:
-                total[j] += _log_by_recursion(n, of_signal, of_background)
+                total[j] += powers[i] * _log_by_recursion(n, of_signal, of_background)
             else:
-                total[j] += _log_by_saddlepoint(n, of_signal, of_background)
+                total[j] += powers[i] * _log_by_saddlepoint(n, of_signal, of_background)
     return total
 
 
 @compiled
-def deviance(count: float, observed: Array, signal: Gammas, background: Gammas) -> float:
+def deviance(count: float, observed: Array, signal: Gammas, background: Gammas, powers: Array) -> float:
     """−2 log of the profile likelihood of this signal count, relative to a perfect fit."""
     total = 0.0
     for i in range(len(observed)):
         of_signal = _Part(count * signal.mean[i], count * signal.scale[i])
-        total -= 2 * _log_profile(observed[i], of_signal, _Part(background.mean[i], background.scale[i]))
+        total -= 2 * powers[i] * _log_profile(observed[i], of_signal, _Part(background.mean[i], background.scale[i]))
     return total

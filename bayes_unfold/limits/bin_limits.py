@@ -21,7 +21,7 @@ _FIT_TOLERANCE = 1e-3
 
 def _error(bins: Bins) -> float:
     """The estimate's error, roughly, for scaling searches."""
-    variance = bins.observed + 1 + bins.background.mean * bins.background.scale
+    variance = bins.observed + 1 + bins.whole_background.variance
     return math.sqrt(bins.weights**2 @ variance) / float(bins.weights @ bins.signal.mean)
 
 
@@ -31,7 +31,7 @@ def _first_root(falling: Callable[[float], float], start: float, step: float, mo
         return start
     low, high = start, min(start + step, most)
     while falling(high) > 0:
-        if high == most:
+        if high >= most:
             return most
         low, high = high, min(start + 2 * (high - start), most)
     return optimize.brentq(falling, low, high, rtol=_TOLERANCE)
@@ -41,7 +41,7 @@ def posterior(bins: Bins, level: float, most: float) -> Curve:
     """The signal count's posterior under a flat prior, accurate at `level`."""
     background = Gammas(bins.background.mean + bins.mode_shift, bins.background.scale)
     in_units_of_most = cumulative(
-        lambda share: bin_likelihood.log_marginal(share * most, bins.observed, bins.signal, background),
+        lambda share: bin_likelihood.log_marginal(share * most, bins.observed, bins.signal, background, bins.powers),
         centre=min(max(bins.estimate / most, 0.0), 1.0),
         scale=min(_error(bins) / most, 1.0) / 4,
         tail=min(level, 1 - level),
@@ -52,16 +52,19 @@ def posterior(bins: Bins, level: float, most: float) -> Curve:
 
 def bayes(bins: Bins, level: float, most: float) -> float:
     """The credible limit."""
-    return posterior(bins, level, most).quantile(level)
+    return posterior(bins, level, most).quantile(level) * _for_shared_errors(bins, level, most)
 
 
 def _log_chance_of_so_few(bins: Bins) -> Callable[[float], float]:
     """For a signal count, the log probability of a weighted sum no larger than the one observed.
 
-    Each count stands as a Gamma variate, with one more event in the bin of most weight. That is exact for one bin.
+    Each count stands as a Gamma variate, and one more event is added, of the weight that is typical of the sum's
+    signal. That is exact for one bin.
     """
-    shapes = np.concatenate([bins.observed, [1.0], bins.background.shape, bins.signal.shape])
-    fixed = np.concatenate([bins.weights, [bins.weights.max()], -bins.weights * bins.background.scale])
+    background = bins.whole_background
+    one_more = np.average(bins.weights, weights=bins.weights * bins.signal.mean)
+    shapes = np.concatenate([bins.observed, [1.0], background.shape, bins.signal.shape])
+    fixed = np.concatenate([bins.weights, [one_more], -bins.weights * background.scale])
     per_count = -bins.weights * bins.signal.scale
     used = shapes > 0
 
@@ -79,6 +82,16 @@ def cls(bins: Bins, level: float, most: float) -> float:
     return _first_root(lambda count: log_chance(count) - goal, 0.0, max(bins.estimate, 0) + _error(bins), most)
 
 
+def _for_shared_errors(bins: Bins, level: float, most: float) -> float:
+    """The factor that corrects a limit from the likelihood, in which shared errors have the right size but not shape.
+
+    CLs can be found both ways, and takes the bins' sum, for which the shape is known.
+    """
+    if not bins.shared_variance.any():
+        return 1.0
+    return cls(bins, level, most) / cls(bins.thinned(), level, most)
+
+
 def profile(bins: Bins, level: float, most: float) -> float:
     """The upper end of the two-sided, bounded profile-likelihood interval.
 
@@ -86,12 +99,13 @@ def profile(bins: Bins, level: float, most: float) -> float:
     """
 
     def deviance(count: float) -> float:
-        return bin_likelihood.deviance(count, bins.observed, bins.signal, bins.background)
+        return bin_likelihood.deviance(count, bins.observed, bins.signal, bins.background, bins.powers)
 
     error, log_chance = _error(bins), _log_chance_of_so_few(bins)
     best = optimize.minimize_scalar(deviance, bounds=(0, most), options={"xatol": _FIT_TOLERANCE * error}).x
     threshold = min(deviance(best), deviance(0.0)) + special.chdtri(1, 1 - level)
     asymptotic = _first_root(lambda count: threshold - deviance(count), best, error, most)
+    asymptotic *= _for_shared_errors(bins, level, most)
     return _first_root(lambda count: log_chance(count) - math.log1p(-level), asymptotic, error, most)
 
 
@@ -99,10 +113,10 @@ def feldman_cousins(bins: Bins, level: float, most: float) -> float:
     """The upper end of the unified interval for the sum of all bins, which orders only one count."""
     signal, background = (float(part.mean.sum()) for part in (bins.signal, bins.background))
     variances = belts.RelativeVariances(
-        signal=float(bins.signal.mean @ bins.signal.scale) / signal**2,
-        background=float(bins.background.mean @ bins.background.scale) / background**2 if background else 0.0,
+        signal=float(bins.signal.variance.sum()) / signal**2,
+        background=float(bins.whole_background.variance.sum()) / background**2 if background else 0.0,
     )
     if variances.signal >= 1:
         raise MethodError("feldman-cousins needs a better known efficiency than these test sets give; use bayes")
     _, high = belts.feldman_cousins(float(bins.observed.sum()), background, variances, level)
-    return min(float(high) / signal, most)
+    return float(high) / signal

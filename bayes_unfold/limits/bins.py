@@ -27,7 +27,7 @@ _LARGEST_SHAPE = 1e15
 
 
 class Gammas(NamedTuple):
-    """Uncertain means, one for each bin. Each is its `scale` times a Gamma variate, so its variance is mean × scale."""
+    """Uncertain means, one for each bin. Each is its `scale` times a Gamma variate."""
 
     mean: Array
     scale: Array
@@ -39,6 +39,11 @@ class Gammas(NamedTuple):
         return cls(mean, np.maximum(scale, mean / _LARGEST_SHAPE))
 
     @property
+    def variance(self) -> Array:
+        """Of each mean."""
+        return self.mean * self.scale
+
+    @property
     def shape(self) -> Array:
         """The Gamma shapes; 0 where the mean is 0."""
         return np.divide(self.mean, self.scale, out=np.zeros(len(self.mean)), where=self.mean > 0)
@@ -47,15 +52,39 @@ class Gammas(NamedTuple):
 class Bins(NamedTuple):
     """Each count is Poisson, with the mean `background + count × signal`.
 
-    `count` is the signal events expected in all channels together, before the classifier. `weights` sum the bins into
-    its best estimate. `mode_shift` is explained in `Reduction._mode_shift`.
+    `count` is the signal events expected in all channels together, before the classifier.
     """
 
     observed: Array
     signal: Gammas
     background: Gammas
+    """With the errors that each bin shares with no other."""
+    shared_variance: Array
+    """What the shared errors add to that."""
     weights: Array
+    """They sum the bins into the best estimate of `count`."""
+    powers: Array
+    """Raising a bin's likelihood to this power widens it by the shared variance, and does not move it."""
     mode_shift: Array
+    """Averaged over its Gamma, a background counts for up to one test event less than its mean. For one bin, that is
+    the caution which makes a limit cover. Over many it would add up, so this much is given back."""
+
+    @property
+    def whole_background(self) -> Gammas:
+        """The background with all its errors. That is right for a sum over the bins, but too skewed for each alone."""
+        return Gammas.of(self.background.mean, self.background.variance + self.shared_variance)
+
+    def thinned(self) -> "Bins":
+        """Bins with no shared errors, but with so much less of everything that their likelihood is the same."""
+        return Bins(
+            observed=self.powers * self.observed,
+            signal=Gammas(self.powers * self.signal.mean, self.signal.scale),
+            background=Gammas(self.powers * self.background.mean, self.background.scale),
+            shared_variance=np.zeros(len(self.powers)),
+            weights=self.weights / self.powers,
+            powers=np.ones(len(self.powers)),
+            mode_shift=self.powers * self.mode_shift,
+        )
 
     @property
     def estimate(self) -> float:
@@ -70,6 +99,10 @@ class SharedErrors(NamedTuple):
     bin: Array
     shift: Array
 
+    def only(self, kept: Array) -> "SharedErrors":
+        """Some entries of the list."""
+        return SharedErrors(self.cause[kept], self.bin[kept], self.shift[kept])
+
     def as_independent(self, weights: Array) -> Array:
         """For each bin, the independent variance that has the same effect on the sum with these weights."""
         on_sum = np.bincount(self.cause, self.shift * weights[self.bin])
@@ -81,7 +114,8 @@ class Reduction:
     """The bins of all channels. Each array has an entry for each bin.
 
     `signal` is the excess for one signal event in all channels together. `own_variance` is the part of the background's
-    variance that the bin shares with no other.
+    variance that the bin shares with no other, and `shared` is the rest. `dividing` repeats those errors of either kind
+    that stand in the background's denominator.
     """
 
     regions: Sequence[Regions]
@@ -92,6 +126,7 @@ class Reduction:
     background: Array
     own_variance: Array
     shared: SharedErrors
+    dividing: SharedErrors
 
     @classmethod
     def of(cls, regions: Sequence[Regions]) -> "Reduction":
@@ -102,16 +137,17 @@ class Reduction:
         starts = np.cumsum([0, *map(len, useful)])
 
         numbers: dict[Hashable, int] = {}
-        causes, bins, shifts = [], [], []
+        causes, bins, shifts, divides = [], [], [], []
         for region, outcomes, start in zip(regions, useful, starts[:-1], strict=True):
             errors = region.background_errors()
             cause_of_row = np.array([numbers.setdefault(name, len(numbers)) for name in errors.names], dtype=int)
             rows, columns = np.nonzero(errors.shifts[:, outcomes])
             causes.append(cause_of_row[rows])
             bins.append(start + columns)
+            divides.append(errors.divide[rows])
             shifts.append(errors.shifts[rows, outcomes[columns]])
-        cause, bin_, shift = np.concatenate(causes), np.concatenate(bins), np.concatenate(shifts)
-        is_shared = np.bincount(cause)[cause] > 1
+        every = SharedErrors(np.concatenate(causes), np.concatenate(bins), np.concatenate(shifts))
+        is_shared = np.bincount(every.cause)[every.cause] > 1
 
         def joined(by_region: Sequence[Array]) -> Array:
             return np.concatenate([values[outcomes] for values, outcomes in zip(by_region, useful, strict=True)])
@@ -123,8 +159,9 @@ class Reduction:
             observed=joined([region.candidates for region in regions]),
             signal=joined(gains),
             background=joined([region.background for region in regions]),
-            own_variance=np.bincount(bin_[~is_shared], shift[~is_shared] ** 2, starts[-1]),
-            shared=SharedErrors(cause[is_shared], bin_[is_shared], shift[is_shared]),
+            own_variance=every.only(~is_shared).as_independent(np.ones(starts[-1])),
+            shared=every.only(is_shared),
+            dividing=every.only(np.concatenate(divides)),
         )
 
     def by_bin(self, by_region: Sequence[Array]) -> Array:
@@ -133,7 +170,7 @@ class Reduction:
         return np.concatenate(by_region)[starts[self.channel] + self.outcome]
 
     def in_own_bins(self, counts: Array, other: "Reduction") -> Array:
-        """Counts (..., bin) of another reduction of the same channels, for these bins. Any that it lacks are as seen."""
+        """Counts (..., bin) of another reduction of the same channels, in these bins. Missing ones are as seen."""
         places = {key: i for i, key in enumerate(zip(other.channel, other.outcome, strict=True))}
         found = np.array([places.get(key, -1) for key in zip(self.channel, self.outcome, strict=True)])
         return np.where(found >= 0, counts[..., found], self.observed)
@@ -157,27 +194,24 @@ class Reduction:
             weights = np.maximum(weights / weights.max(), _LEAST_WEIGHT)
         return weights, float(count)
 
-    def backgrounds(self, weights: Array) -> Gammas:
-        """The backgrounds, made independent for the sum with these weights."""
-        return Gammas.of(self.background, self.own_variance + self.shared.as_independent(weights))
-
     def bins(self, observed: Array) -> Bins:
         """The independent bins, weighted for a limit on these counts."""
-        weights, count = self.best_weights(self.background + self.own_variance, observed - self.background)
-        background = self.backgrounds(weights)
-        variance = background.mean * (1 + background.scale) + count * self.signal
+        background, excess = Gammas.of(self.background, self.own_variance), observed - self.background
+        without_signal = self.background + self.own_variance
+        weights, count = self.best_weights(without_signal, excess)
+        shared_variance = self.shared.as_independent(weights)
         # Weights follow the test set's fluctuations. The two corrections for that vanish if one bin decides alone.
         others_share = 1 - weights * self.signal / (weights @ self.signal)
-        signal = self._signals(weights, others_share * (1 - count * self.signal / variance))
-        return Bins(observed, signal, background, weights, others_share * self._mode_shift(background, variance))
-
-    def _mode_shift(self, background: Gammas, variance: Array) -> Array:
-        """How far a likelihood that is averaged over a bin's Gamma background understates that background.
-
-        It is up to one test event. For one bin that is the caution which makes the limit cover. Over many bins it
-        would add up, so the Bayesian limit gives back all but one bin's worth.
-        """
-        return np.where(background.mean > 0, background.scale**2 * background.mean + self.own_variance, 0) / variance
+        at_limit = without_signal + count * self.signal
+        return Bins(
+            observed=observed,
+            signal=self._signals(weights, others_share * (1 - count * self.signal / (at_limit + shared_variance))),
+            background=background,
+            shared_variance=shared_variance,
+            weights=weights,
+            powers=at_limit / (at_limit + shared_variance),
+            mode_shift=others_share * (1 + background.scale) * background.variance / at_limit,
+        )
 
     def _signals(self, weights: Array, overrated: Array) -> Gammas:
         """The signal in each bin, with the error of its test set.

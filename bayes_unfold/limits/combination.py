@@ -90,10 +90,11 @@ class Combination:
     def _plain_limit(self, method: BinLimit, bins: Bins, level: float) -> float:
         if not self.events and method is bin_limits.bayes:  # no event of any kind, whatever the efficiency
             return -math.log1p(-level)
-        return method(bins, level, count_cap(self.events, level))
+        most = count_cap(self.events, level)
+        return min(method(bins, level, most), most)
 
     def _widened(self, limit: float, bins: Bins, level: float) -> float:
-        """An uncertain exposure or efficiency widens every method's limit by the factor that it widens a posterior's."""
+        """An uncertain exposure or efficiency widens any limit by the factor that it widens a posterior's."""
         relative = self._signal_uncertainty(bins)
         if not relative:
             return limit

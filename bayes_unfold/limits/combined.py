@@ -180,7 +180,7 @@ def combined_limit(
     >>> south = bu.Response.from_counts([[800, 90], [200, 299_910]], "predicted", ["photon", "proton"])
     >>> channels = [bu.Channel(north, [1, 9_999], exposure=300), bu.Channel(south, [7, 19_993], exposure=700)]
     >>> round(bu.combined_limit(channels, "photon").flux, 3)
-    0.01
+    0.011
     """
     given = _checked_channels(channels)
     shared = (background_uncertainty, efficiency_uncertainty, exposure_uncertainty)

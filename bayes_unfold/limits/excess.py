@@ -16,7 +16,7 @@ from . import display
 from .frequentist import likelihood_ratio_z
 from .search_data import SearchData
 
-_LEAST_FOR_LI_MA = 10
+LEAST_FOR_LI_MA = 10
 """Li and Ma's formula is asymptotic. It needs this many candidates, and this many passing test events."""
 
 
@@ -42,7 +42,7 @@ class Significance(Result):
             p_value=p_value,
             z=sigmas(p_value),
             li_ma=likelihood_ratio_z(cut),
-            li_ma_reliable=bool(min(cut.candidates, cut.leak.passing) >= _LEAST_FOR_LI_MA),
+            li_ma_reliable=bool(min(cut.candidates, cut.leak.passing) >= LEAST_FOR_LI_MA),
             warnings=warnings,
         )
 

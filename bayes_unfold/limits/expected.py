@@ -26,7 +26,7 @@ _TOY_PRECISION = 0.05
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ExpectedLimit(Result):
-    """Limits on the expected count or, for channels, on the flux: their median, and the ranges that hold 68% and 95% of them."""
+    """Limits on the count or, for channels, the flux: their median, and the ranges that hold 68% and 95% of them."""
 
     method: str
     level: float

@@ -6,20 +6,17 @@ Each gives an interval for the signal's expected count, and one for its fraction
 import bisect
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from scipy import special
 
 from .._support.intervals import Interval
 from ..response.counting_experiment import Experiment, Rate
 from . import belts, profile_likelihood, three_rates
-from .one_cut import FOR_UPPER_END, best_fraction, likelihood_kernels
+from .one_cut import best_fraction, likelihood_kernels
+from .poisson_count import as_poisson
 
 _LEAST_EXTRAPOLATION = 0.25
 """At low levels, Rolke's rule for no candidates would go below 0. It stops at this share of the limit for one."""
-_LEAST_GAIN = 1e-100
-_LARGEST_RELATIVE_VARIANCE = 1e6
-"""These two keep a belt finite for a cut that does not separate the classes."""
 
 
 @dataclass(frozen=True)
@@ -30,33 +27,6 @@ class Intervals:
     fraction: Interval
 
 
-class _PoissonCount(NamedTuple):
-    """The candidates as a Poisson count of mean `background + gain × signal`. This can only overstate their noise."""
-
-    background: float
-    gain: float
-    variances: belts.RelativeVariances
-
-
-def _mean_and_variance(rate: Rate) -> tuple[float, float]:
-    if math.isinf(rate.tested):
-        return rate.value, 0.0
-    passing, failing = rate.beta(*FOR_UPPER_END.leak)
-    tested = passing + failing
-    return passing / tested, passing * failing / tested**2 / (tested + 1)
-
-
-def _as_poisson(cut: Experiment) -> _PoissonCount:
-    efficiency, efficiency_variance = _mean_and_variance(cut.efficiency)
-    leak, leak_variance = _mean_and_variance(cut.leak)
-    gain = max(efficiency - leak, _LEAST_GAIN)
-    variances = belts.RelativeVariances(
-        signal=float(min(efficiency_variance / gain**2, _LARGEST_RELATIVE_VARIANCE)),
-        background=float(leak_variance / leak**2) if leak else 0.0,
-    )
-    return _PoissonCount(float(cut.events * leak), float(gain), variances)
-
-
 def _from_counts(low: float, high: float, events: float) -> Intervals:
     fractions = [min(count / events, 1.0) if events else math.nan for count in (low, high)]
     return Intervals(count=Interval(low, high), fraction=Interval(*fractions))
@@ -64,14 +34,14 @@ def _from_counts(low: float, high: float, events: float) -> Intervals:
 
 def feldman_cousins(cut: Experiment, level: float) -> Intervals:
     """Feldman and Cousins's unified interval."""
-    background, gain, variances = _as_poisson(cut)
+    background, gain, variances = as_poisson(cut)
     low, high = belts.feldman_cousins(float(cut.candidates), background, variances, level)
     return _from_counts(low / gain, high / gain, cut.events)
 
 
 def cls(cut: Experiment, level: float) -> Intervals:
     """From 0 to the CLs upper limit."""
-    background, gain, variances = _as_poisson(cut)
+    background, gain, variances = as_poisson(cut)
     return _from_counts(0.0, belts.cls_limit(float(cut.candidates), background, variances, level) / gain, cut.events)
 
 

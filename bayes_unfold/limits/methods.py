@@ -1,7 +1,7 @@
 """The table of limit methods, and the one function that sets a limit by any of them.
 
 To add a method, write its construction for one cut in `frequentist` and for any bins in `bin_limits`, and give it a row
-in `METHODS`, under a name from `method_names`. The Python functions, the command line and analysis files then all offer it.
+in `METHODS`, under a name from `method_names`. Python, the command line and analysis files then all offer it.
 """
 
 import bisect
@@ -74,15 +74,15 @@ METHODS: dict[str, Method] = {
         "are profiled over the test set's binomial likelihood. Asymptotic, so it can undercover at low counts.",
         construction=frequentist.profile,
         on_bins=bin_limits.profile,
-        treatment_of_bins="Upper end of the two-sided, bounded profile-likelihood interval, raised at low counts to the "
-        f"one-sided limit from counting probabilities. {_CONTROL}",
+        treatment_of_bins="Upper end of the two-sided, bounded profile-likelihood interval, raised at low counts to "
+        f"the one-sided limit from counting probabilities. {_CONTROL}",
         leans_to_less_background=False,
     ),
     "cls": Method(
         treatment=f"One-sided, from counting probabilities rather than asymptotics. {_AVERAGED}",
         construction=frequentist.cls,
         on_bins=bin_limits.cls,
-        treatment_of_bins=f"One-sided, from the counting probabilities of the best weighted sum of outcomes. {_CONTROL}",
+        treatment_of_bins=f"One-sided, from counting probabilities for the best weighted sum of outcomes. {_CONTROL}",
     ),
     "conservative": Method(
         treatment="Every candidate counts as signal: Feldman-Cousins with no background. The efficiency is averaged "

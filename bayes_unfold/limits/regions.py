@@ -23,11 +23,12 @@ _REWEIGHTINGS = 3
 class Errors(NamedTuple):
     """Independent causes of error. `shifts` (cause, signal outcome) is how far one sigma of each moves the background.
 
-    Causes of the same name, in any channel, are the same cause.
+    Causes of the same name, in any channel, are the same cause. The control region's test cells `divide`.
     """
 
     names: list[Hashable]
     shifts: Array
+    divide: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,6 +130,7 @@ class Regions:
         shifts = [per_event[control] * np.sqrt(self.channel.counts[control, None])]
 
         backgrounds = [column for column in range(len(response.classes)) if column != self.signal]
+        test_cells = slice(len(names), len(names) + len(backgrounds) * len(control))
         rate_errors = np.sqrt(_rate_variances(self.channel))
         for column, size in zip(backgrounds, self.sizes, strict=True):
             names += [(self.test_sets[column], outcome) for outcome in response.outcomes]
@@ -143,7 +145,9 @@ class Regions:
         # Events that pass are also missing from the control region, which matters for a loose cut.
         control_share = 1 - self.mixed_background.sum() / self.sizes.sum() if self.sizes.any() else 1.0
         shifts.append(np.outer(list(systematics.values()), self.background / control_share))
-        return Errors(names, np.concatenate(shifts))
+        divide = np.zeros(len(names), bool)
+        divide[test_cells] = np.tile(control, len(backgrounds))
+        return Errors(names, np.concatenate(shifts), divide)
 
     @cached_property
     def _excess_per_event(self) -> Array:

@@ -127,7 +127,7 @@ class SearchData:
     def _not_one_cut(self, needed_by: str) -> MethodError:
         return MethodError(
             f"{needed_by} needs two classes and one cut, not {len(self.response.classes)} classes and "
-            f"{len(self.response.outcomes)} outcomes; use bayes, cls or profile, or pool the backgrounds with Response.merge"
+            f"{len(self.response.outcomes)} outcomes; use bayes, cls or profile, or pool classes with Response.merge"
         )
 
 

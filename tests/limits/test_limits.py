@@ -210,7 +210,7 @@ def test_empty_backgrounds_do_not_add_up_to_a_leak():
 
 def test_a_method_that_cannot_serve_names_one_that_can():
     with pytest.raises(bu.MethodError, match="use bayes"):
-        bu.upper_limit(HADRONS, [3, 4500, 3500, 2000], "photon", method="cls")
+        bu.upper_limit(HADRONS, [3, 4500, 3500, 2000], "photon", method="feldman-cousins")
 
 
 def test_every_kascade_cut(data):

@@ -24,12 +24,19 @@ def test_a_new_row_serves_limits_and_their_expectation(monkeypatch):
         count = (cut.candidates + 1) / cut.efficiency.value
         return Intervals(Interval(0, count), Interval(0, count / cut.events))
 
-    monkeypatch.setitem(METHODS, "one-more", Method("One more than was seen.", one_more, subtracts_background=False))
+    def in_bins(bins, level, most):
+        return (bins.observed.sum() + 1) / bins.signal.mean.sum()
+
+    said = "One more than was seen."
+    row = Method(said, one_more, in_bins, said, adds_candidates=True, subtracts_background=False)
+    monkeypatch.setitem(METHODS, "one-more", row)
     three_classes = counts([[50, 0, 0], [25, 80, 20], [25, 20, 80]])
     limit = bu.upper_limit(three_classes, [3, 500, 500], 0, method="one-more")
     assert (limit.count, limit.treatment) == (pytest.approx(8), "One more than was seen.")
     no_leak = counts([[50, 0], [50, 10**9]])
     assert bu.expected_limit(no_leak, 1000, 0, method="one-more").median == pytest.approx(2)
+    channel = bu.Channel(counts([[5e8, 0], [5e8, 10**9]]), [3, 1000], exposure=4)
+    assert bu.combined_limit([channel], 0, method="one-more").flux == pytest.approx(2)
 
 
 def test_the_parser_lists_the_methods_without_numpy():
