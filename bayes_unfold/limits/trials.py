@@ -89,11 +89,12 @@ def global_significance(
     0.095
     """
     overlapping: list[CombinedLimit] = []
+    p_values: object = searches
     if isinstance(searches, Iterable) and not hasattr(searches, "shape"):
         given = list(searches)
         overlapping = [search for search in given if isinstance(search, CombinedLimit)]
-        searches = [_local_p_value(search) for search in given]
-    local = checks.numbers_of(searches, "searches")
+        p_values = [_local_p_value(search) for search in given]
+    local = checks.numbers_of(p_values, "searches")
     if not local.size or not ((local >= 0) & (local <= 1)).all():
         raise UnfoldError("searches must be one or more combined limits, significances or p-values from 0 to 1")
 
@@ -177,4 +178,4 @@ def _overlap(first: _Part, second: _Part) -> float:
     if not np.array_equal(first.counts, second.counts):
         return 0.0
     _, in_first, in_second = np.intersect1d(first.outcomes, second.outcomes, return_indices=True)
-    return first.loadings[in_first] @ second.loadings[in_second]
+    return float(first.loadings[in_first] @ second.loadings[in_second])
