@@ -40,6 +40,13 @@ def test_posterior_format_2():
     assert posterior.expected_counts.mean((0, 1)) == pytest.approx([123.3358693, 177.95262233])
 
 
+def test_posterior_format_3():
+    posterior = bu.load_posterior(STORED / "posterior_format_3.nc")
+    assert (posterior.response.sampled, posterior.response.among_observed) == ("predicted", True)
+    assert posterior.mean[0] == pytest.approx(0.20645059)
+    assert posterior.fit.fractions[0] == pytest.approx(0.2 * 45 / 50 + 0.8 * 3 / 100)
+
+
 def test_analysis_format_1():
     settings = tomllib.loads((STORED / "analysis_format_1.toml").read_text())
     found = bu.run_analysis(settings | {"validation": {"toys": 0}}).solved["antibody test"][0]

@@ -7,8 +7,10 @@ import numpy as np
 
 from .._support import checks
 from .._support.arguments import checked
-from .._support.errors import UnfoldError
+from .._support.errors import MethodError, UnfoldError
 from .._support.types import Array, ByName, Matrix, Names, Rows, Seed
+from ..composition.posterior import Posterior
+from ..composition.stratified_posterior import StratifiedPosterior
 from ..response.cells import draw_rates
 from ..response.response import Response
 from ..response.tables import cost_matrix
@@ -49,6 +51,11 @@ def total_weight(response: Response, weights: Matrix, rows: Rows) -> float:
     49300.0
     """
     _require_counts(response)
+    if response.sampled == "predicted":
+        raise MethodError(
+            "a test set sampled by predicted outcome is no likeness of the data, so its own total means nothing; use "
+            "expected_weight with the posterior as composition"
+        )
     return float((weight_matrix(weights, rows, response.classes, response.outcomes) * response.counts).sum())
 
 
@@ -58,7 +65,7 @@ def expected_weight(
     weights: Matrix,
     rows: Rows,
     *,
-    composition: ByName | None = None,
+    composition: ByName | Posterior | None = None,
     events: float | None = None,
     level: float = 0.95,
     seed: Seed = 0,
@@ -73,10 +80,11 @@ def expected_weight(
         The cost or gain of one event in each cell of the confusion matrix.
     rows : {"predicted", "true"}
         What the rows of `weights` are.
-    composition : list or mapping, optional
-        The shares of the classes in the sample to be classified; by default the test set's.
+    composition : list, mapping or Posterior, optional
+        The shares of the classes in the sample to be classified; by default the test set's, with their error if it is
+        a random sample. A test set sampled by predicted outcome needs its own posterior here; a random one may.
     events : float, optional
-        The size of that sample; by default the test set's.
+        The size of that sample; by default the test set's, or that of a posterior's data.
     level : float
         The probability that the interval holds.
     seed : int, optional
@@ -96,9 +104,31 @@ def expected_weight(
     954
     """
     matrix = weight_matrix(weights, rows, response.classes, response.outcomes)
-    sizes = class_sizes(response, composition, events)
-    draws = draw_totals(np.random.default_rng(checks.seed_number(seed)), response, matrix, sizes)
-    return with_interval(measured_total(response, matrix, sizes), draws, level)
+    if isinstance(composition, Posterior):
+        return _weight_at_posterior(response, matrix, composition, events, level)
+    rng = np.random.default_rng(checks.seed_number(seed))
+    drawn_sizes = sizes = class_sizes(response, composition, events)
+    value = measured_total(response, matrix, sizes)
+    if response.sampled == "random" and composition is None:
+        drawn_sizes = sizes.sum() * _draw_shares(rng, response).T
+    return with_interval(value, draw_totals(rng, response, matrix, drawn_sizes), level)
+
+
+def _weight_at_posterior(
+    response: Response, weights: Array, posterior: Posterior, events: float | None, level: float
+) -> Metric:
+    if response.sampled == "true":
+        raise UnfoldError("for a test set sampled by true class, give composition as shares, such as posterior.mean")
+    joint = StratifiedPosterior.of(response, posterior).strata.joint
+    total = posterior.observed.sum() if events is None else _checked_events(events)
+    draws = np.einsum("ab,cdab,cdb->cd", weights, posterior.response_draws, posterior.selected_draws).ravel()
+    return with_interval(total * (weights * joint).sum(), total * draws, level)
+
+
+def _draw_shares(rng: np.random.Generator, response: Response) -> Array:
+    """Draws (draw, class) of the composition, from the labels of a random sample."""
+    sizes = response.test_sizes
+    return draw_rates(rng, sizes, response.counts.sum(0) / sizes, size=(DRAWS, len(sizes)), axis=1).rates
 
 
 @checked
@@ -118,7 +148,8 @@ def best_decisions(
     kind : {"costs", "gains"}
         Whether a low or a high total is better.
     composition : list or mapping, optional
-        The shares of the classes in the sample to be decided on; by default the test set's.
+        The shares of the classes in the sample to be decided on; by default the test set's or, if that was drawn from
+        the data's population, the population's.
 
     Returns
     -------
@@ -136,7 +167,10 @@ def best_decisions(
     """
     sign = gain_sign(kind)
     gains = sign * weight_matrix(weights, rows, response.classes, response.classes)
-    joint = response.matrix * class_sizes(response, composition, events=1)
+    if response.sampled != "true" and composition is None:
+        joint = response.counts  # a decision needs only the mix within its own outcome
+    else:
+        joint = response.matrix * class_sizes(response, composition, events=1)
     best = (joint @ gains.T).argmax(1)
     return {name: response.classes[best[a]] if joint[a].any() else None for a, name in enumerate(response.outcomes)}
 
@@ -157,11 +191,12 @@ def class_sizes(response: Response, composition: ByName | None, events: float | 
     """Events of each class in the sample to be weighed. The test set supplies what is not given."""
     if composition is None or events is None:
         _require_counts(response)
-    if events is None:
-        total = response.counts.sum()
-    else:
-        total = checks.number(events, "events", 0, checks.MAX_MAGNITUDE, above=True)
+    total = response.counts.sum() if events is None else _checked_events(events)
     return total * response.composition(response.counts.sum(0) if composition is None else composition)
+
+
+def _checked_events(events: float) -> float:
+    return checks.number(events, "events", 0, checks.MAX_MAGNITUDE, above=True)
 
 
 def _require_counts(response: Response) -> None:
@@ -175,11 +210,11 @@ def measured_total(response: Response, weights: Array, sizes: Array) -> float:
 
 
 def draw_totals(rng: np.random.Generator, response: Response, weights: Array, sizes: Array) -> Array:
-    """Posterior draws of the total weight, for `sizes` events of each class."""
+    """Posterior draws of the total weight, for `sizes` events of each class: (class,) or (class, draw)."""
     totals, cells = np.zeros(DRAWS), response.cells
     for b, size in enumerate(sizes):
         if response.exact[b]:
-            totals += size * weights[:, b] @ response.matrix[:, b]
+            totals += size * (weights[:, b] @ response.matrix[:, b])
         else:
             filled = response.counts[:, b] > 0
             means = draw_means(

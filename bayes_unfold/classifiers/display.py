@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 from .._support.display import Description, Table, format_number, percent
+from ..response.display import design_note
 
 if TYPE_CHECKING:
     from .cuts import CutChoice
@@ -42,7 +43,8 @@ def metrics(result: "Metrics") -> Description:
     by_class = Table("Each class against the rest", ["class", *_SHOWN_FOR_EACH_CLASS], rows)
 
     mix = ", ".join(f"{name} {share:.3g}" for name, share in zip(result.per_class, result.composition, strict=True))
-    return Description([by_name, by_class], [f"Taken at the composition {mix}. f_beta has beta = {result.beta:g}."])
+    notes = [f"Taken at the composition {mix}. f_beta has beta = {result.beta:g}.", design_note(result.sampled)]
+    return Description([by_name, by_class], notes)
 
 
 def ranking(result: "Ranking") -> Description:
@@ -60,7 +62,8 @@ def ranking(result: "Ranking") -> Description:
         f"Compared {pairing}, at one composition. "
         f"Probabilities are shown no closer to 0 or 1 than {_LEAST_PROBABILITY}."
     )
-    return Description([Table(f"Classifiers by total {result.kind}, best first", header, rows)], [note])
+    notes = [note, design_note(result.sampled)]
+    return Description([Table(f"Classifiers by total {result.kind}, best first", header, rows)], notes)
 
 
 def cut(result: "CutChoice") -> Description:

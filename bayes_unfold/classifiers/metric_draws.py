@@ -61,8 +61,7 @@ def from_posterior(rng: np.random.Generator, response: Response, posterior: Post
     if len(order) != len(posterior.classes):
         raise UnfoldError("composition is a posterior over other classes than the response has")
     shares = posterior.selected_draws.reshape(-1, len(order))[:, order]
-    unfolded_with = posterior.response
-    if unfolded_with.classes != response.classes or not np.array_equal(unfolded_with.counts, response.counts):
+    if not posterior.response.has_same_table(response):
         return from_test_set(rng, response, shares, pseudo_count=JEFFREYS, draws=len(shares))
     # More leak means less signal, so Q and the composition must come from the same draws.
     q = posterior.response_draws.reshape(-1, *response.counts.shape)

@@ -31,6 +31,12 @@ class _Confusion(NamedTuple):
     tn: Array
 
 
+def margins_of(joint: Array, own_outcomes: Array) -> Margins:
+    """The margins of a table (outcome, class) of shares. A class with no share has no recall."""
+    share = joint.sum(0)
+    return Margins(_ratio(joint[own_outcomes, np.arange(len(share))], share), share, predicted=joint.sum(1))
+
+
 def per_class(margins: Margins, own_outcomes: Array, beta: float) -> dict[str, Array]:
     """The metrics of each class against the rest. Recall stays defined for a class with no share."""
     return _two_class_metrics(_against_the_rest(margins, own_outcomes), margins.recall, beta)
@@ -52,7 +58,7 @@ def averages(margins: Margins, own_outcomes: Array, beta: float) -> dict[str, di
 def overall(margins: Margins, own_outcomes: Array) -> dict[str, Array]:
     """Accuracy, balanced accuracy, Matthews' correlation and Cohen's kappa."""
     recall, share, predicted = margins
-    accuracy = np.vecdot(recall, share)
+    accuracy = _true_positives(margins).sum(-1)
     chance = np.vecdot(share, predicted[..., own_outcomes])
     true_variance = 1 - np.vecdot(share, share)
     predicted_variance = 1 - np.vecdot(predicted, predicted)
@@ -65,8 +71,12 @@ def overall(margins: Margins, own_outcomes: Array) -> dict[str, Array]:
     }
 
 
+def _true_positives(margins: Margins) -> Array:
+    return np.where(margins.share > 0, margins.recall * margins.share, 0)
+
+
 def _against_the_rest(margins: Margins, own_outcomes: Array) -> _Confusion:
-    tp = margins.recall * margins.share
+    tp = _true_positives(margins)
     fp = np.maximum(margins.predicted[..., own_outcomes] - tp, 0)
     return _Confusion(tp=tp, fn=margins.share - tp, fp=fp, tn=np.maximum(1 - margins.share - fp, 0))
 

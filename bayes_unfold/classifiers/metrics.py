@@ -13,6 +13,8 @@ from .._support.display import Description, Result
 from .._support.errors import UnfoldError
 from .._support.types import Array, ByName, Seed
 from ..composition.posterior import Posterior, ess_for
+from ..composition.stratified_posterior import StratifiedPosterior
+from ..response.design import Sampled
 from ..response.response import Response
 from . import display, metric_draws, metric_formulas
 from .metric_draws import JEFFREYS
@@ -77,6 +79,8 @@ class Metrics(Result, Mapping[str, Metric]):
         "accuracy", "balanced_accuracy", "mcc" and "kappa".
     warnings : tuple of str
         Reasons to doubt the numbers.
+    sampled : {"true", "predicted", "random"}
+        How the test set is taken to have been sampled.
 
     Examples
     --------
@@ -95,6 +99,7 @@ class Metrics(Result, Mapping[str, Metric]):
     averages: dict[str, dict[str, Metric]]
     overall: dict[str, Metric]
     warnings: tuple[str, ...]
+    sampled: Sampled = "true"
 
     @property
     def _by_name(self) -> dict[str, Metric]:
@@ -141,7 +146,7 @@ def metrics(
         The class whose metrics are given by name. Without one, those are the macro averages.
     composition : list, mapping or Posterior, optional
         The shares of the classes, which precision and accuracy depend on. By default they are the test set's. A
-        posterior brings its uncertainty.
+        posterior brings its uncertainty. A test set sampled by predicted outcome needs its own posterior here.
     level : float
         The probability that each interval holds, up to 0.9999.
     beta : float
@@ -173,22 +178,29 @@ def metrics(
         positive = response.classes[response.index(positive, "positive")]
 
     rng = np.random.default_rng(checks.seed_number(seed))
-    if isinstance(composition, Posterior):
+    if isinstance(composition, Posterior) and response.sampled != "true":
+        joint = StratifiedPosterior.of(response, composition).strata.joint
         drawn = _draw_at_posterior(rng, response, composition)
+        measured = metric_formulas.margins_of(joint, own_outcomes)
     else:
-        drawn = _draw_at_shares(rng, response, composition, level)
-    recall = response.matrix[own_outcomes, np.arange(len(own_outcomes))]
-    measured = Margins(recall=recall, share=drawn.shares, predicted=response.matrix @ drawn.shares)
+        q = response.matrix
+        if isinstance(composition, Posterior):
+            drawn = _draw_at_posterior(rng, response, composition)
+        else:
+            drawn = _draw_at_shares(rng, response, composition, level)
+        recall = q[own_outcomes, np.arange(len(own_outcomes))]
+        measured = Margins(recall=recall, share=drawn.shares, predicted=q @ drawn.shares)
 
     return Metrics(
         positive=positive,
         level=level,
         beta=beta,
-        composition=drawn.shares,
+        composition=measured.share,
         per_class=dict(zip(response.classes, _per_class(measured, drawn, own_outcomes, beta, level), strict=True)),
         averages=_averages(measured, drawn, own_outcomes, beta, level),
         overall=_overall(measured, drawn, own_outcomes, level),
         warnings=drawn.warnings,
+        sampled=response.sampled,
     )
 
 

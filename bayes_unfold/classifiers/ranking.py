@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .._support import checks
+from .._support.argument_names import argument
 from .._support.arguments import checked
 from .._support.display import Description, Result
-from .._support.errors import UnfoldError
+from .._support.errors import MethodError, UnfoldError
 from .._support.types import Array, ByEvent, ByName, GivenNames, Matrix, Rows, Seed
 from ..response import counting
+from ..response.design import Sampled
 from ..response.response import Response
 from . import costs, display
 from .costs import WeightKind
@@ -36,6 +38,8 @@ class Ranking(Result):
         `beats[a][b]` is the probability that a is better than b.
     warnings : tuple of str
         The responses' warnings, each under its classifier's name.
+    sampled : {"true"}
+        The design that is assumed: the test events measure each class's rates, and the composition is held fixed.
     """
 
     kind: WeightKind
@@ -44,6 +48,7 @@ class Ranking(Result):
     totals: dict[Hashable, Metric]
     beats: dict[Hashable, dict[Hashable, float]]
     warnings: tuple[str, ...] = ()
+    sampled: Sampled = "true"
 
     @property
     def best(self) -> Hashable:
@@ -192,6 +197,12 @@ def _checked_responses(responses: Mapping[Hashable, Response]) -> Mapping[Hashab
     for name, response in responses.items():
         if not isinstance(response, Response):
             raise UnfoldError(f"responses[{name!r}] must be a Response, not {type(response).__name__}")
+        if response.sampled != "true":
+            raise MethodError(
+                f"ranking holds the composition fixed, so it needs test sets sampled by true class, and that of "
+                f"{name!r} is not. Compare each one's expected_weight at its posterior or, for a random sample, "
+                f"give {argument('sampled', 'true')}"
+            )
     return responses
 
 

@@ -10,9 +10,11 @@ from typing import Any
 
 import bayes_unfold as bu
 
-from .._support.display import Result, Table, plain, printable
+from .._support import checks
+from .._support.display import Result, Table, percent, plain, printable
 from .._support.errors import UnfoldError
 from .._support.safety import Content, PathLike, check_files, write_files
+from .._support.types import Array
 from ..io import matrices
 
 JSON_FORMAT = 1
@@ -57,10 +59,18 @@ def _show(options: Namespace, result: Result, notes: Iterable[str] = (), **extra
     print(result, *extras.values(), sep="\n\n")
 
 
+def _declared(options: Namespace) -> dict[str, Any]:
+    """What the options say of the response file."""
+    return {name: getattr(options, name) for name in matrices.Declared._fields}
+
+
 def _inputs(options: Namespace, *, allow_empty: bool = False) -> matrices.Inputs:
-    return matrices.read_inputs(
-        options.response, options.observed, options.rows, options.test_size, allow_empty=allow_empty
-    )
+    return matrices.read_inputs(options.response, options.observed, allow_empty=allow_empty, **_declared(options))
+
+
+def _as_truth(posterior: "bu.Posterior") -> Any:
+    """A posterior as the composition of toys or costs. A test set from the data's population needs the whole of it."""
+    return posterior.mean if posterior.response.sampled == "true" else posterior
 
 
 def unfold(options: Namespace) -> None:
@@ -93,6 +103,9 @@ def limit(options: Namespace) -> None:
     if options.exposure is None and (options.exposure_uncertainty or options.exposure_includes_efficiency):
         raise UnfoldError("the other exposure options need --exposure")
     response, observed, notes = _inputs(options, allow_empty=True)
+    if response.sampled != "true":
+        _limit_from_posterior(options, response, observed, notes)
+        return
     found = bu.search(
         response,
         observed,
@@ -117,17 +130,41 @@ def limit(options: Namespace) -> None:
     _show(options, found, notes, **extras)
 
 
+def _limit_from_posterior(options: Namespace, response: "bu.Response", observed: Array, notes: list[str]) -> None:
+    """The limit on a fraction, which is all that a test set from the data's own population offers."""
+    has_systematics = options.background_uncertainty or options.efficiency_uncertainty
+    if options.method != "bayes" or options.exposure is not None or has_systematics or options.plot:
+        response.require_sampled_by_class("Another method, a flux, a systematic uncertainty or a plot of a limit")
+    from ..composition.posterior import ess_for
+
+    priors = {"prior": options.prior, "response_prior": options.response_prior}
+    posterior = bu.unfold(response, observed, seed=options.seed, min_ess=ess_for(checks.level(options.level)), **priors)
+    signal = response.classes[response.index(options.signal, "signal")]
+    fraction = posterior.upper_limit(signal, options.level)
+    if options.json:
+        _show(options, posterior, notes, limit={"signal": signal, "level": options.level, "fraction": fraction})
+    else:
+        table = Table(f"One-sided {percent(options.level)} upper limit", ["class", "fraction"], [[signal, fraction]])
+        _show(options, posterior, notes, limit=table)
+
+
 def validate(options: Namespace) -> None:
     """Print each method's coverage in toys."""
-    _check_outputs([options.response], options.plot)
+    _check_outputs([path for path in (options.response, options.observed) if path], options.plot)
+    notes: list[str] = []
+    if options.observed:
+        response, observed, notes = _inputs(options)
+        composition = _as_truth(bu.unfold(response, observed, seed=options.seed or 0))
+    else:
+        response, composition = bu.read_response(options.response, **_declared(options)), options.composition
     found = bu.validate(
-        bu.read_response(options.response, options.rows, options.test_size),
+        response,
         n_events=options.events,
         methods=options.methods and [name.strip() for name in options.methods.split(",")],
         redraw_data=options.fix != "data",
         redraw_test=options.fix != "test",
         client=options.scheduler,
-        composition=options.composition,
+        composition=composition,
         toys=options.toys,
         seed=options.seed,
         signal=options.signal,
@@ -136,7 +173,7 @@ def validate(options: Namespace) -> None:
         workers=options.workers,
     )
     write_files(_plot_file(options, found, "plot_coverage"))
-    _show(options, found)
+    _show(options, found, notes)
 
 
 def metrics(options: Namespace) -> None:
@@ -147,9 +184,9 @@ def metrics(options: Namespace) -> None:
     if options.observed:
         response, observed, notes = _inputs(options)
         composition = bu.unfold(response, observed, seed=seed)
-        shares, events = composition.mean, observed.sum()
+        shares, events = _as_truth(composition), observed.sum()
     else:
-        response = bu.read_response(options.response, options.rows, options.test_size)
+        response = bu.read_response(options.response, **_declared(options))
         composition = shares = options.composition
         events = None
     if options.costs or options.gains:

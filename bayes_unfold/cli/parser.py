@@ -6,6 +6,7 @@ from typing import Any
 
 from ..limits.method_names import METHOD_NAMES
 from ..version import __version__
+from . import groups
 
 
 def _numbers(text: str) -> Any:
@@ -55,6 +56,19 @@ def _response(parser: ArgumentParser, observed: bool = False) -> None:
         metavar="N",
         help="the matrix holds rates from N test events per class: one number, a list, or inf for exact",
     )
+    parser.add_argument(
+        "--dirichlet", action="store_true", help="the matrix holds Dirichlet parameters of each class's rates"
+    )
+    parser.add_argument(
+        "--sampled",
+        choices=("true", "predicted", "random"),
+        help="the test events were picked by true class (default), by predicted outcome, or at random from the data",
+    )
+    parser.add_argument(
+        "--among-observed",
+        action=argparse.BooleanOptionalAction,
+        help="for the last two: whether the observed counts include the test events (safe to leave open)",
+    )
 
 
 def _sampling(parser: ArgumentParser) -> None:
@@ -64,14 +78,14 @@ def _sampling(parser: ArgumentParser) -> None:
 
 
 def build_parser() -> ArgumentParser:
-    """The parser for every command. Its `command` names a function in `commands`."""
+    """The parser for every command. Its `command` names a function in `commands`, unless it sets a `run` of its own."""
     parser = ArgumentParser(
         prog="bayes-unfold",
         description="True class composition and upper limits from an imperfect classifier's counts.",
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for add in (_unfold, _limit, _validate, _metrics, _cut, _run):
+    for add in (_unfold, _groups, _limit, _validate, _metrics, _cut, _run):
         add(commands)
     return parser
 
@@ -90,6 +104,14 @@ def _unfold(commands: Any) -> None:
     )
     parser.add_argument("--min-ess", type=float, metavar="N", help="least effective sample size (default 1000)")
     parser.add_argument("--save", metavar="FILE", help="save the draws as netCDF")
+
+
+def _groups(commands: Any) -> None:
+    summary = "the compositions of groups that share one response, with their mean, differences and trend"
+    parser = _command(commands, "groups", summary, "response.csv weeks.csv --trend", "the groups")
+    _response(parser)
+    groups.add_options(parser, _numbers)
+    parser.set_defaults(run=groups.run)
 
 
 def _limit(commands: Any) -> None:
@@ -120,7 +142,9 @@ def _validate(commands: Any) -> None:
         commands, "validate", summary, "response.csv --composition p=0.7,Fe=0.3 --events 5000", "coverage"
     )
     _response(parser)
-    parser.add_argument("--composition", type=_numbers, required=True, help="true shares: 7,3 or p=0.7,Fe=0.3")
+    truth = parser.add_mutually_exclusive_group(required=True)
+    truth.add_argument("--composition", type=_numbers, help="true shares: 7,3 or p=0.7,Fe=0.3")
+    truth.add_argument("--observed", metavar="FILE", help="take the truth to be what these data unfold to")
     parser.add_argument("--events", type=float, required=True, help="data events in each toy")
     parser.add_argument("--toys", type=float, default=1000, help="number of toys (default 1000)")
     parser.add_argument("--signal", help="a rare class; adds Eq. 6, Eq. 7 and the limits")

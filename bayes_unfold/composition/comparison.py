@@ -7,7 +7,7 @@ import numpy as np
 
 from .._support.arguments import checked
 from .._support.display import Description, Result, plain
-from .._support.errors import SingularResponseError
+from .._support.errors import MethodError, SingularResponseError
 from .._support.types import Array, ByName, Matrix, Seed
 from ..response.response import Response
 from ..response.weighted import WeightedCounts
@@ -28,7 +28,7 @@ _WEAK_ERROR = 0.2
 """An error this large is not small against the range from 0 to 1."""
 _FEW_COUNTS = 25
 
-type Cause = Literal["weak", "at boundary", "others at boundary", "few counts", "other"]
+type Cause = Literal["weak", "at boundary", "others at boundary", "few counts", "few labels", "other"]
 
 
 class Disagreement(NamedTuple):
@@ -47,7 +47,7 @@ class Comparison(Result):
     raw : ndarray
         The share of the data predicted as each class.
     inverse : Estimate or None
-        Q⁻¹'s result. It is None where Q has no inverse, and `why_no_inverse` then gives the reason.
+        The result of `invert`. It is None where there is none, and `why_no_inverse` then gives the reason.
     fit : Fit
         The maximum-likelihood fit.
     posterior : Posterior
@@ -77,6 +77,11 @@ class Comparison(Result):
         return self.posterior.fit
 
     @property
+    def closed_form(self) -> str:
+        """What `inverse` is called: Q⁻¹, unless the test set was drawn from the data's own population."""
+        return "Q⁻¹" if self.posterior.response.sampled == "true" else "stratified estimate"
+
+    @property
     def raw(self) -> Array:
         """The share of the data predicted as each class; NaN if no outcome is named after it."""
         shares = self.posterior.observed / self.posterior.observed.sum()
@@ -97,7 +102,7 @@ class Comparison(Result):
     @property
     def warnings(self) -> tuple[str, ...]:  # type: ignore[override]
         """Reasons to doubt the posterior or Q⁻¹."""
-        inverse = self.inverse.warnings if self.inverse else (f"No Q⁻¹: {self.why_no_inverse}.",)
+        inverse = self.inverse.warnings if self.inverse else (f"No {self.closed_form}: {self.why_no_inverse}.",)
         return tuple(dict.fromkeys(self.posterior.warnings + inverse))
 
     @property
@@ -117,6 +122,8 @@ class Comparison(Result):
         unexplained |= np.abs(np.log(self.width_ratios)) > np.log(AGREEING_WIDTH_RATIO)
         if not unexplained.any():
             return []
+        if posterior.response.sampled != "true":
+            return [Disagreement("few labels", unexplained)]
         applies: dict[Cause, Array | np.bool | bool] = {
             "weak": (self.inverse.errors > _WEAK_ERROR) | posterior.prior_dominated,
             "at boundary": self.near_zero,
@@ -207,5 +214,5 @@ def compare(
     posterior.interval(level, kind)  # a bad request fails here, not when printed
     try:
         return Comparison(posterior, invert(response, observed), why_no_inverse=None, level=level, kind=kind)
-    except SingularResponseError as error:
+    except (SingularResponseError, MethodError) as error:
         return Comparison(posterior, inverse=None, why_no_inverse=str(error), level=level, kind=kind)

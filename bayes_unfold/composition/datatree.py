@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from ..response.binning import encode_bins
+from ..response.clusters import ProbabilityClusters
 from ..version import __version__
 from .stored_names import encode_name
 
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 2
 """Format 1 lacks `expected_total` and `allows_for_priors`, and holds names as plain JSON."""
+EXTENDED_FORMAT_VERSION = 3
+"""For a test set not sampled by true class, or clusters of probabilities. A reader of format 2 must refuse these."""
 
 _DRAWS = ("chain", "draw")
 _CELLS = ("outcome", "class")
@@ -65,9 +68,12 @@ def to_datatree(posterior: "Posterior") -> xr.DataTree:
         "engine": report.engine,
         "allows_for_priors": posterior.allows_for_priors,
         "bins": encode_bins(response.bins),
+        "sampled": response.sampled,
+        "among_observed": response.among_observed,
     }
+    is_extended = response.sampled != "true" or isinstance(response.bins, ProbabilityClusters)
     tree.attrs = {
-        "bayes_unfold_format": FORMAT_VERSION,
+        "bayes_unfold_format": EXTENDED_FORMAT_VERSION if is_extended else FORMAT_VERSION,
         "bayes_unfold_version": __version__,
         "details": json.dumps(details),
     }

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._support import labels
 from .._support.display import Description, Table, format_number, percent, with_error
+from ..response.display import design_note
 from . import priors
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ _CAUSES = {
     "at boundary": "they lie near the boundary at zero, which the posterior respects and Q⁻¹ does not",
     "others at boundary": "the boundary at zero holds {near_zero}, and the others move and narrow in turn",
     "few counts": "few counts make the errors asymmetric and give the priors a say",
+    "few labels": "the result turns on a few labels, so errors are asymmetric and pseudo-events have a say",
     "other": "the prior, or the curvature of Q⁻¹ over the test set's errors, matters here",
 }
 
@@ -35,6 +37,11 @@ def span(low: float, high: float, error: float) -> str:
     return f"[{format_number(low, error)}, {format_number(high, error)}]"
 
 
+def value_cell(mean: float, sd: float, established: bool) -> str:
+    """`mean ± sd`. A class that is not established shows no error, from which a significance might be read."""
+    return with_error(mean, sd) if established else f"{format_number(mean, sd)} (not established)"
+
+
 def estimate(result: "Estimate") -> Description:
     """Each fraction, with its error and the two parts of that."""
     columns = zip(result.classes, result.fractions, result.errors, result.data_errors, result.test_errors, strict=True)
@@ -42,16 +49,20 @@ def estimate(result: "Estimate") -> Description:
         [name, with_error(fraction, error), format_number(from_data, error), format_number(from_test, error)]
         for name, fraction, error, from_data, from_test in columns
     ]
-    return Description([Table(result.method, ["class", "fraction", "data error", "test-set error"], rows)])
+    table = Table(result.method, ["class", "fraction", "data error", "test-set error"], rows)
+    return Description([table], [design_note(result.sampled, result.among_observed)])
 
 
 def fit(result: "Fit") -> Description:
     """The fitted fractions, and the goodness of fit."""
     rows = list(zip(result.classes, result.fractions, strict=True))
-    return Description([Table("Maximum likelihood", ["class", "fraction"], rows)], [_goodness_of_fit(result)])
+    notes = [_goodness_of_fit(result), design_note(result.sampled, result.among_observed)]
+    return Description([Table("Maximum likelihood", ["class", "fraction"], rows)], notes)
 
 
 def _goodness_of_fit(result: "Fit") -> str:
+    if result.p_value is None and result.sampled != "true":
+        return "Goodness of fit: not testable, as these labels could come with any observed counts."
     if result.p_value is None:
         return "Goodness of fit: not testable, as the fit has as many free fractions as there are outcomes."
     return (
@@ -64,7 +75,8 @@ def quantity(result: "Quantity") -> Description:
     """One row, with the mean and the default interval."""
     low, high = result.interval()
     row = [with_error(result.mean, result.sd), span(low, high, result.sd)]
-    return Description([Table(result.name, ["mean ± sd", "95% interval"], [row])])
+    notes = [] if result.sampled is None else [design_note(result.sampled)]
+    return Description([Table(result.name, ["mean ± sd", "95% interval"], [row])], notes)
 
 
 def posterior(result: "Posterior") -> Description:
@@ -72,8 +84,7 @@ def posterior(result: "Posterior") -> Description:
     lows, highs = result.interval()
     columns = zip(result.classes, result.mean, result.sd, lows, highs, result.established(), strict=True)
     rows = [
-        [name, with_error(mean, sd) if present else "not established", span(low, high, sd)]
-        for name, mean, sd, low, high, present in columns
+        [name, value_cell(mean, sd, present), span(low, high, sd)] for name, mean, sd, low, high, present in columns
     ]
     table = Table("Posterior composition", ["class", "mean ± sd", "95% interval"], rows)
     return Description([table], _posterior_notes(result))
@@ -89,11 +100,17 @@ def _posterior_notes(result: "Posterior") -> list[str]:
         )
     if result.has_fixed_total:
         notes.append("As saved, expected_counts leave out the Poisson noise of the total. Unfold again to include it.")
-    sampling = f"Sampling: {result.diagnostics}, seed {result.seed}."
+    how = result.diagnostics if result.response.sampled == "true" else f"{result.draws[..., 0].size:,} direct draws"
+    sampling = f"Sampling: {how}, seed {result.seed}."
     return [*notes, result.response.size_note(), _priors_note(result), sampling]
 
 
 def _priors_note(result: "Posterior") -> str:
+    if result.response.sampled != "true":
+        note = f"Prior: {priors.describe(result.response_prior)} pseudo-events per test cell."
+        if result.allows_for_priors:
+            note += " A default interval instead takes half an event for its class, and half an event against it."
+        return note
     note = (
         f"Priors: Dirichlet({priors.describe(result.prior)}) on the composition, "
         f"{priors.describe(result.response_prior)} pseudo-events per test cell."
@@ -116,14 +133,15 @@ def comparison(result: "Comparison") -> Description:
             "" if np.isnan(raw[b]) else format_number(raw[b], sd[b]),
             with_error(inverse.fractions[b], inverse.errors[b]) if inverse else "none",
             format_number(result.fit.fractions[b], sd[b]),
-            with_error(mean[b], sd[b]) if present[b] else "not established",
+            value_cell(mean[b], sd[b], present[b]),
             span(low[b], high[b], sd[b]),
             f"{shifts[b]:+z.1f}σ" if inverse else "",
             f"{ratios[b]:.2f}" if inverse else "",
         ]
         for b, name in enumerate(sampled.classes)
     ]
-    header = ["class", "raw", "Q⁻¹", "fit", "posterior", f"{percent(result.level)} interval", "shift", "width ratio"]
+    methods = ["raw", result.closed_form, "fit", "posterior"]
+    header = ["class", *methods, f"{percent(result.level)} interval", "shift", "width ratio"]
     table = Table(f"Composition of {sampled.observed.sum():,.0f} events", header, rows)
     notes = [*explanations(result), *_posterior_notes(sampled), *sampled.response.notes()]
     return Description([table], list(dict.fromkeys(notes)))  # the last two both give the size of the test set
@@ -134,11 +152,12 @@ def explanations(result: "Comparison") -> list[str]:
     if result.inverse is None:
         return []
     disagreements, classes = result.disagreements, result.posterior.classes
+    both = f"{'Q⁻¹' if result.posterior.response.sampled == 'true' else 'The closed form'} and the posterior"
     if not disagreements:
-        return ["Q⁻¹ and the posterior agree, within 0.3 sigma and 20% in width, for every class."]
+        return [f"{both} agree, within 0.3 sigma and 20% in width, for every class."]
     near_zero = labels.listed(list(compress(classes, result.near_zero)))
     sentences = []
     for cause, affected in disagreements:
         names, reason = labels.listed(list(compress(classes, affected))), _CAUSES[cause].format(near_zero=near_zero)
-        sentences.append(f"Q⁻¹ and the posterior part for {names}: {reason}.")
+        sentences.append(f"{both} part for {names}: {reason}.")
     return sentences

@@ -1,4 +1,4 @@
-"""Fractions with first-order errors: the result of the matrix inverse and of D'Agostini's iteration."""
+"""Fractions with first-order errors: the result of every closed form."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -8,6 +8,7 @@ import numpy as np
 from .._support.display import Description, Result, plain
 from .._support.errors import UnfoldError
 from .._support.types import Array, ByName, Names
+from ..response.design import Sampled
 from . import display, linear
 from .selection import Selection
 
@@ -30,6 +31,8 @@ class Estimate(Result):
         The fractions' standard errors: in all, from the data alone, and from the test set alone.
     covariance, data_covariance, test_covariance : ndarray
         The matching covariance matrices.
+    sampled, among_observed
+        The design of the test set that was assumed, as in `Response`.
 
     Examples
     --------
@@ -49,6 +52,8 @@ class Estimate(Result):
     warnings: tuple[str, ...]
     selection: Selection | None = field(default=None, repr=False)
     """The efficiencies that `before_selection` has divided out, if any."""
+    sampled: Sampled = "true"
+    among_observed: bool | None = None
 
     @property
     def covariance(self) -> Array:

@@ -11,10 +11,11 @@ from .._support.errors import ConvergenceError
 from .._support.numerics import SINGULAR
 from .._support.types import Array, ByName, Names
 from ..response.cells import Cells
+from ..response.design import Sampled
 from ..response.response import Response
 from ..response.weighted import WeightedCounts
-from . import display, linear
-from .weighting import aligned
+from . import display, linear, stratified
+from .weighting import effective_counts
 
 POOR_FIT = 0.01
 """A goodness-of-fit p-value below this draws a warning."""
@@ -44,6 +45,8 @@ class Fit(Result):
         The number of outcomes, less the number of classes fitted above zero.
     p_value : float or None
         The goodness of fit, or None where no freedom is left to test it.
+    sampled, among_observed
+        The design of the test set that was assumed, as in `Response`.
 
     Examples
     --------
@@ -60,6 +63,8 @@ class Fit(Result):
     degrees_of_freedom: int
     p_value: float | None
     warnings: tuple[str, ...]
+    sampled: Sampled = "true"
+    among_observed: bool | None = None
 
     def describe(self) -> Description:
         """The tables and notes that show this result."""
@@ -69,6 +74,8 @@ class Fit(Result):
 @checked
 def fit(response: Response, observed: ByName | WeightedCounts) -> Fit:
     """Maximum likelihood on the simplex, for data and test set together, with a goodness-of-fit test.
+
+    For a random sample, the test is whether its outcomes are spread as those of the data are.
 
     Parameters
     ----------
@@ -91,27 +98,51 @@ def fit(response: Response, observed: ByName | WeightedCounts) -> Fit:
     """
     from scipy import special
 
-    if isinstance(observed, WeightedCounts):
-        fractions, deviance, freedom = maximise(response.cells, *aligned(response, observed).effective.whole())
+    counts = effective_counts(response, observed)
+    if response.sampled == "true":
+        fractions, deviance, freedom = maximise(response.cells, counts.size, counts.weight)
     else:
-        fractions, deviance, freedom = maximise(response.cells, response.align(observed))
+        fractions = response.strata(counts.size).joint.sum(0)
+        deviance, freedom = stratified.agreement_with_data(response, counts.size)
     p_value = float(special.chdtrc(freedom, deviance)) if freedom > 0 else None
     warnings = list(response.warnings)
     if p_value is not None and p_value < POOR_FIT:
-        warnings.append(
-            f"The response cannot describe these data (goodness of fit p = {p_value:.2g}), so no interval here can be "
-            "trusted. Look for a missing class, a wrong orientation or a fault in the simulation."
-        )
-    if linear.inseparable(response.matrix).any():
-        warnings.append("The response is singular, so other compositions fit as well as the fitted one.")
+        warnings.append(_misfit_warning(response, p_value))
     return Fit(
         classes=response.classes,
         fractions=fractions,
         deviance=deviance,
         degrees_of_freedom=freedom,
         p_value=p_value,
-        warnings=tuple(warnings),
+        warnings=(*warnings, *_ambiguity_warnings(response, counts.size)),
+        sampled=response.sampled,
+        among_observed=response.among_observed,
     )
+
+
+def _misfit_warning(response: Response, p_value: float) -> str:
+    if response.sampled == "true":
+        return (
+            f"The response cannot describe these data (goodness of fit p = {p_value:.2g}), so no interval here can be "
+            "trusted. Look for a missing class, a wrong orientation, a fault in the simulation, or a test set that "
+            "was sampled by predicted outcome and not by true class."
+        )
+    return (
+        f"The labelled events' outcomes are not spread as the data's are (goodness of fit p = {p_value:.2g}), so they "
+        "are no random sample of these data. If they were sampled by predicted outcome, the results hold. If they "
+        "were sampled by true class or from another population, or the orientation is wrong, none can be trusted."
+    )
+
+
+def _ambiguity_warnings(response: Response, counts: Array) -> list[str]:
+    """Why other compositions fit equally well, if any do."""
+    if response.sampled == "true":
+        is_singular = linear.inseparable(response.matrix).any()
+        return ["The response is singular, so other compositions fit as well as the fitted one."] if is_singular else []
+    strata = response.strata(counts)
+    if strata.unlabelled_share == 0:
+        return []
+    return [f"{stratified.unlabelled_outcomes(response, strata)}, so any mix of classes there fits as well."]
 
 
 class Maximum(NamedTuple):

@@ -10,7 +10,7 @@ from .._support.errors import SingularResponseError
 from .._support.types import Array, ByName
 from ..response.response import Response
 from ..response.weighted import WeightedCounts
-from . import linear
+from . import linear, stratified
 from .estimate import Estimate
 from .weighting import aligned
 
@@ -24,6 +24,8 @@ _MOST_SPARSE_SHARE = 0.25
 @checked
 def invert(response: Response, observed: ByName | WeightedCounts) -> Estimate:
     """Eq. 3, unclipped: Q⁻¹ applied to the observed frequencies, or generalised least squares for a tall Q.
+
+    For a test set sampled by predicted outcome or at random, this is the stratified estimator, which needs no inverse.
 
     Parameters
     ----------
@@ -41,6 +43,8 @@ def invert(response: Response, observed: ByName | WeightedCounts) -> Estimate:
     ------
     SingularResponseError
         If the response cannot separate the classes.
+    MethodError
+        If the stratified estimator meets data in an outcome that has no labelled event.
 
     Examples
     --------
@@ -58,6 +62,8 @@ def invert(response: Response, observed: ByName | WeightedCounts) -> Estimate:
 
 def invert_counts(response: Response, counts: Array, weights: Array | float = 1.0) -> Estimate:
     """`invert` for counts that are already in order, and need not be whole."""
+    if response.sampled != "true":
+        return stratified.estimate(response, response.strata(counts))
     solution = linear.solve(response.cells, counts, weights)
     if np.isnan(solution.fractions).any():
         raise SingularResponseError(_why_singular(response))

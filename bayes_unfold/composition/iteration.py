@@ -46,6 +46,7 @@ def dagostini(response: Response, observed: ByName, steps: int, *, start: ByName
     >>> bu.dagostini(response, [3100, 6900], steps=100).fractions.round(3)
     array([0.3, 0.7])
     """
+    response.require_sampled_by_class("D'Agostini's iteration")
     counts = response.align(observed)
     steps = checks.whole(steps, "steps", 1, MOST_STEPS)
     first = response.composition(np.ones(len(response.classes)) if start is None else start)

@@ -12,7 +12,7 @@ from .._support.types import ByName, Matrix
 from ..response.response import Response
 from ..response.weighted import EffectiveCounts, WeightedCounts
 from ..samplers.target import Target
-from . import priors
+from . import priors, stratified_draws, stratified_model
 from .weighting import effective_counts
 
 if TYPE_CHECKING:
@@ -64,6 +64,13 @@ def build_model(
     import pymc as pm
 
     counts = effective_counts(response, observed)
+    if response.sampled != "true" and q is None:
+        strata, pseudo_counts = (
+            response.strata(counts.size),
+            stratified_draws.pseudo_counts(response, prior, response_prior),
+        )
+        return stratified_model.fill(Scope.open(name, coordinates(response)), strata, pseudo_counts)
+    response.require_sampled_by_class("Sharing q between models")
     target = Target.of(response.cells, counts.size, *priors.for_composition(response, prior, response_prior))
     if q is not None:
         q = _checked_shared(q, response, response_prior)

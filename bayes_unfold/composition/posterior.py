@@ -1,7 +1,7 @@
 """The posterior of the composition, as a result: its draws, and all that is computed from them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -11,7 +11,7 @@ import numpy as np
 from .._support import checks, labels
 from .._support.arguments import checked
 from .._support.display import Description, Result, percent, plain
-from .._support.errors import UnfoldError
+from .._support.errors import MethodError, UnfoldError
 from .._support.intervals import Interval
 from .._support.numerics import on_simplex
 from .._support.types import Array, ByName, Names
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 # Each later use of a posterior's seed has a random stream of its own.
-REALISED_STREAM, PREDICTIVE_STREAM, SELECTION_STREAM, TOTAL_STREAM = 1, 2, 3, 4
+REALISED_STREAM, PREDICTIVE_STREAM, SELECTION_STREAM, TOTAL_STREAM, EACH_CLASS_STREAM = 1, 2, 3, 4, 5
 
 _TINY = 1e-300
 """Stands for 0 in logarithms and ratios."""
@@ -161,7 +161,8 @@ class Posterior(Result):
         kind : {"default", "equal-tailed", "shortest"}
             The last two are plain credible intervals. The default is equal-tailed, but starts at 0 for a class that
             is not established. Under the default priors it is also extended where the posterior parts from the
-            likelihood fit, or is narrower than Q⁻¹'s error.
+            likelihood fit, or is narrower than Q⁻¹'s error. For a test set sampled by predicted outcome or at
+            random, it takes each class against the rest, and allows for any mix in an outcome with no labels.
 
         Returns
         -------
@@ -179,13 +180,46 @@ class Posterior(Result):
         """
         ends = credible_interval(self._flat, level, kind)
         if kind == "default":
-            ends = default_interval.composition_interval(ends, self._allowance, self.presence_p, level)
+            ends = self._default_interval(ends, level)
+        self._require_draws_for(level)
+        return ends
+
+    def _default_interval(self, central: Interval, level: float) -> Interval:
+        return default_interval.composition_interval(central, self._allowance, self.presence_p, level)
+
+    def _require_draws_for(self, level: float) -> None:
         if (1 - level) * self.diagnostics.least_ess < _LEAST_DRAWS_OUTSIDE:
             raise UnfoldError(
                 f"these draws are too few to place a {percent(level)} interval. "
                 f"Call unfold with min_ess={ess_for(level):.0f}"
             )
-        return ends
+
+    def upper_limit(self, signal: Hashable, level: float = 0.95) -> float:
+        """A one-sided limit on a class's fraction, for a test set sampled by predicted outcome or at random.
+
+        Parameters
+        ----------
+        signal : name
+            The class.
+        level : float
+            The probability, such as 0.95.
+
+        Returns
+        -------
+        float
+            The limit. It counts one more label of the class, in the outcome where that raises it most.
+
+        Examples
+        --------
+        >>> import bayes_unfold as bu
+        >>> audit = bu.Response.from_counts([[0, 20], [0, 300]], "predicted", ["rare", "other"], sampled="predicted")
+        >>> round(bu.unfold(audit, [100, 99_900], seed=1).upper_limit("rare"), 2)
+        0.01
+        """
+        raise MethodError(
+            "for a test set sampled by true class, call upper_limit(response, observed, signal), whose priors are "
+            "chosen for that question"
+        )
 
     @cached_property
     def fit(self) -> Fit:
@@ -256,11 +290,17 @@ class Posterior(Result):
     def realised_counts(self) -> Array:
         """Draws of the number of each class really present in this sample."""
         rng = np.random.default_rng([self.seed, REALISED_STREAM])
-        counts = np.zeros(self.draws.shape, dtype=np.int64)
-        for a in np.flatnonzero(self.observed):
+        known = self._known_counts()
+        unknown = self.observed - known.sum(1)
+        counts = np.zeros(self.draws.shape, dtype=np.int64) + known.sum(0)
+        for a in np.flatnonzero(unknown):
             shares = on_simplex(self.response_draws[:, :, a] * self.selected_draws + _TINY)
-            counts += rng.multinomial(int(self.observed[a]), shares)
+            counts += rng.multinomial(int(unknown[a]), shares)
         return counts
+
+    def _known_counts(self) -> Array:
+        """The observed events (outcome, class) whose true class is known."""
+        return np.zeros(self.response.counts.shape, dtype=np.int64)
 
     def predict(self) -> Array:
         """Replicated data (chain, draw, outcome), for posterior predictive checks."""
@@ -296,10 +336,10 @@ class Posterior(Result):
         if values.shape != self.draws.shape[:2] or not np.isfinite(values).all():
             raise UnfoldError("function must give one finite number for each draw, as lambda f: f[..., 0] does")
         if not self.allows_for_priors:
-            return Quantity(name, values, self.warnings)
+            return Quantity(name, values, self.warnings, sampled=self.response.sampled)
         shift, extra_sd = map(np.squeeze, self._allowance_for(values.reshape(-1, 1)))
         bounds = self._range_of(function, values)
-        return Quantity(name, values, self.warnings, allowance=Allowance(shift, extra_sd), bounds=bounds)
+        return Quantity(name, values, self.warnings, Allowance(shift, extra_sd), bounds, self.response.sampled)
 
     def _range_of(self, function: Callable[[Array], Array], values: Array) -> tuple[float, float]:
         """The extremes of a function over the draws and the pure compositions: all its range, for sums and ratios."""
@@ -409,10 +449,11 @@ class Posterior(Result):
     def to_dict(self, level: float = 0.95, kind: IntervalKind = "default") -> dict[str, Any]:
         """The summary and the settings as plain data for JSON."""
         settings = {"level": level, "kind": kind, "engine": self.diagnostics.engine, "seed": self.seed}
+        design = {"sampled": self.response.sampled, "among_observed": self.response.among_observed}
         extra = {
             name: getattr(self, name) for name in ("classes", "correlation", "prior", "response_prior", "warnings")
         }
-        return plain(self._columns(level, kind) | settings | extra)
+        return plain(self._columns(level, kind) | settings | design | extra)
 
     def describe(self) -> Description:
         """The tables and notes that show this result."""

@@ -11,6 +11,7 @@ from .._support.arguments import checked
 from .._support.display import Description, Result, plain
 from .._support.intervals import Interval
 from .._support.types import Array
+from ..response.design import Sampled
 from . import display
 from .allowance import Allowance
 
@@ -29,6 +30,8 @@ class Quantity(Result):
     """How far the default interval extends beyond the equal-tailed one."""
     bounds: tuple[float, float] = (-math.inf, math.inf)
     """The range of values that the number is known to be able to take."""
+    sampled: Sampled | None = None
+    """How the test set is taken to have been sampled, if the number comes from one composition."""
 
     @property
     def mean(self) -> float:
@@ -67,7 +70,8 @@ class Quantity(Result):
 
     def to_dict(self, level: float = 0.95) -> dict[str, Any]:
         """The mean, deviation and default interval as plain data for JSON."""
-        return plain({"name": self.name, "mean": self.mean, "sd": self.sd, **self.interval(level)._asdict()})
+        summary = {"name": self.name, "mean": self.mean, "sd": self.sd, **self.interval(level)._asdict()}
+        return plain(summary if self.sampled is None else summary | {"sampled": self.sampled})
 
 
 def credible_interval(draws: Array, level: float, kind: str) -> Interval:

@@ -7,10 +7,11 @@ from .._support.arguments import checked
 from .._support.types import ByName, Matrix, Seed
 from ..response.response import Response
 from ..response.weighted import WeightedCounts
-from ..samplers.driver import Engine, sample
+from ..samplers.driver import ENGINES, Engine, sample
 from ..samplers.target import Target
-from . import priors
+from . import priors, stratified_draws
 from .posterior import TOTAL_STREAM, Posterior
+from .stratified_posterior import StratifiedPosterior
 from .weighted_posterior import unfold_weighted
 
 
@@ -28,6 +29,9 @@ def unfold(
     """The posterior of the composition, sampled until R-hat < 1.01 and bulk and tail ESS reach `min_ess`.
 
     With `prior` or `response_prior` given, intervals make no allowance for the priors' pull.
+
+    For a test set sampled by predicted outcome or at random, the draws are direct, whatever the `engine`. There is
+    then no `prior`, and `response_prior` is by default one over the number of classes, or of outcomes if that is more.
 
     Parameters
     ----------
@@ -67,8 +71,12 @@ def unfold(
         return unfold_weighted(response, observed, engine, prior, response_prior, seed, min_ess)
     counts = response.align(observed)
     allows_for_priors = priors.are_default(prior, response_prior)
-    prior, pseudo_counts = priors.for_composition(response, prior, response_prior)
     seed = checks.seed_number(seed)
+    if response.sampled != "true":
+        checks.choice(engine, "engine", ENGINES)
+        pseudo_counts = stratified_draws.pseudo_counts(response, prior, response_prior)
+        return StratifiedPosterior.draw(response, counts, pseudo_counts, seed, min_ess, by_default=allows_for_priors)
+    prior, pseudo_counts = priors.for_composition(response, prior, response_prior)
     draws, diagnostics = sample(Target.of(response.cells, counts, prior, pseudo_counts), seed, engine, min_ess)
     # With Gamma(prior, 0) priors on the classes' expected counts, their total is independent of the fractions.
     totals = np.random.default_rng([seed, TOTAL_STREAM]).gamma(

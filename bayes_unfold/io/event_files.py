@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from .._support import labels
 from .._support.errors import UnfoldError
+from ..response.counting import with_unlabelled_classes
+from ..response.design import Sampled, is_from_population
 from ..response.headings import role
 from ..response.response import Response
 from .event_formats import READERS, tables_in
@@ -37,11 +39,14 @@ def holds_observed_events(path: Path) -> bool:
     return bool(roles) and not is_list_of_counts
 
 
-def response_from_events(path: Path) -> Response:
+def response_from_events(path: Path, sampled: Sampled | None = "true", among_observed: bool | None = None) -> Response:
     """The response of a file that `holds_test_events`. Its warnings tell of rows left out."""
     counted, remarks = _count(path, _columns(path, _OF_TEST_SET))
     counted.require_events()
-    response = Response.from_table(*counted.table(), counted.classes())
+    table, classes = counted.table(), counted.classes()
+    if is_from_population(sampled):
+        classes = with_unlabelled_classes(classes, table.predicted)
+    response = Response.from_table(*table, classes, sampled=sampled, among_observed=among_observed)
     return replace(response, warnings=(*response.warnings, *remarks))
 
 

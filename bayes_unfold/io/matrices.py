@@ -13,7 +13,8 @@ from .._support.containers import LabelledTable
 from .._support.errors import UnfoldError
 from .._support.safety import PathLike, about, path_of
 from .._support.types import Array, ByName, Rows
-from ..response import axes, rates, tables
+from ..response import axes, design, rates, tables
+from ..response.design import Sampled
 from ..response.response import Response
 from . import event_files, layout, typed_tables
 from .event_formats import READERS
@@ -31,7 +32,25 @@ class Inputs(NamedTuple):
     notes: list[str]
 
 
-def read_response(path: PathLike, rows: Rows | None = None, test_size: float | ByName | None = None) -> Response:
+class Declared(NamedTuple):
+    """What the user says of a response file. The fields are the arguments of `read_response`."""
+
+    rows: Rows | None = None
+    test_size: float | ByName | None = None
+    sampled: Sampled | None = None
+    among_observed: bool | None = None
+    dirichlet: bool = False
+
+
+def read_response(
+    path: PathLike,
+    rows: Rows | None = None,
+    test_size: float | ByName | None = None,
+    *,
+    sampled: Sampled | None = None,
+    among_observed: bool | None = None,
+    dirichlet: bool = False,
+) -> Response:
     r"""Read a matrix of counts or rates, or a table of events with `true` and `predicted` columns.
 
     Parameters
@@ -42,6 +61,10 @@ def read_response(path: PathLike, rows: Rows | None = None, test_size: float | B
         What a matrix's rows, or a histogram's x axis, are. Needed unless the file declares it.
     test_size : float, list or mapping, optional
         Marks the matrix as rates, and gives the test events per class: `math.inf` for exact.
+    sampled, among_observed : optional
+        How the test set was sampled, as for `Response.from_counts`.
+    dirichlet : bool
+        Marks the matrix as Dirichlet parameters, as for `Response.from_dirichlet`.
 
     Returns
     -------
@@ -58,7 +81,7 @@ def read_response(path: PathLike, rows: Rows | None = None, test_size: float | B
     ...     bu.read_response(path).test_sizes.tolist()
     [200.0, 150.0]
     """
-    response, _ = read_named_response(path_of(path), rows, test_size)
+    response, _ = read_named_response(path_of(path), Declared(rows, test_size, sampled, among_observed, dirichlet))
     return response
 
 
@@ -104,12 +127,15 @@ def read_inputs(
     test_size: float | ByName | None = None,
     *,
     allow_empty: bool = False,
+    sampled: Sampled | None = None,
+    among_observed: bool | None = None,
+    dirichlet: bool = False,
 ) -> Inputs:
     """Both files, paired by name or, where one has no names, by position.
 
     Data with no events are refused unless `allow_empty`: they have no composition, but they do give a limit.
     """
-    found, named = read_named_response(path_of(response), rows, test_size)
+    found, named = read_named_response(path_of(response), Declared(rows, test_size, sampled, among_observed, dirichlet))
     counts, remarks = _observed(path_of(observed), allow_empty=allow_empty)
     with about(observed):
         return pair(replace(found, warnings=found.warnings + remarks), named, counts, allow_empty=allow_empty)
@@ -138,18 +164,33 @@ def pair(response: Response, named: bool, counts: Any, *, allow_empty: bool = Fa
     return Inputs(response, aligned, notes)
 
 
-def read_named_response(path: Path, rows: Rows | None, test_size: float | ByName | None) -> tuple[Response, bool]:
+def read_named_response(path: Path, declared: Declared) -> tuple[Response, bool]:
     """The response, and whether the file names its classes."""
-    if rows is not None:
-        checks.choice(rows, "rows", ("predicted", "true"))
+    _check(declared)
     with about(path):
         histogram = typed_tables.read_histogram(path, ndim=2)
         if histogram is None and event_files.holds_test_events(path):
-            if test_size is not None:
-                raise UnfoldError(f"this file counts events, which contradicts {argument('test_size')}")
-            return event_files.response_from_events(path), True
+            if declared.test_size is not None or declared.dirichlet:
+                option = argument("dirichlet" if declared.dirichlet else "test_size")
+                raise UnfoldError(f"this file counts events, which contradicts {option}")
+            return event_files.response_from_events(path, declared.sampled, declared.among_observed), True
         table = histogram or _matrix(path)
-        return _from_matrix(table, rows, test_size), table.named
+        if declared.dirichlet:
+            return Response.from_checked(rates.dirichlet_table(table, declared.rows)), table.named
+        return _from_matrix(table, declared), table.named
+
+
+def _check(declared: Declared) -> None:
+    if declared.rows is not None:
+        checks.choice(declared.rows, "rows", ("predicted", "true"))
+    design.check("true" if declared.sampled is None else declared.sampled, declared.among_observed)
+    if declared.test_size is not None and declared.dirichlet:
+        raise UnfoldError(f"give either {argument('test_size')} or {argument('dirichlet')}")
+    if design.is_from_population(declared.sampled) and (declared.test_size is not None or declared.dirichlet):
+        raise UnfoldError(
+            f"{argument('dirichlet' if declared.dirichlet else 'test_size')} describes the rates of true classes, "
+            f"which contradicts {argument('sampled', declared.sampled)}; give the labelled events as counts"
+        )
 
 
 def _matrix(path: Path, *, totals: bool = True) -> LabelledTable:
@@ -174,9 +215,10 @@ def _grid(path: Path, event_columns: str) -> Grid:
     return read_grid(path)
 
 
-def _from_matrix(as_saved: LabelledTable, rows: str | None, test_size: float | ByName | None) -> Response:
+def _from_matrix(as_saved: LabelledTable, declared: Declared) -> Response:
     """Counts or rates, as the sums and `test_size` show."""
-    rows = axes.orientation(as_saved, rows)
+    rows, test_size = axes.orientation(as_saved, declared.rows), declared.test_size
+    from_population = design.is_from_population(declared.sampled)
     height, width = as_saved.values.shape
     if rows == "true" and not as_saved.named and height == width + 1 > 2:
         raise UnfoldError(
@@ -197,15 +239,15 @@ def _from_matrix(as_saved: LabelledTable, rows: str | None, test_size: float | B
         return Response.from_checked(counts, exact=sizes == np.inf)
 
     counts_can_be = scale is None or (scale == 100 and (values == np.round(values)).all())
-    if not counts_can_be and table.variances is None:
+    if not counts_can_be and table.variances is None and not from_population:
         raise UnfoldError(
             f"the numbers are rates; give the test events per class with {argument('test_size')} (inf if exact)"
         )
     tables.check_counts(table)
-    if table.variances is None and np.allclose(values.sum(0), 100, atol=len(values) / 2):
+    if table.variances is None and not from_population and np.allclose(values.sum(0), 100, atol=len(values) / 2):
         doubt = "Each class has about 100 test events. If the numbers are percentages, give the test size."
         table = replace(table, warnings=(*table.warnings, doubt))
-    return Response.from_checked(table)
+    return Response.from_checked(table, sampled=declared.sampled, among_observed=declared.among_observed)
 
 
 def _sum_of_rates(values: Array) -> int | None:

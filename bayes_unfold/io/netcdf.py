@@ -9,11 +9,12 @@ import xarray as xr
 from .._support.arguments import checked
 from .._support.errors import UnfoldError
 from .._support.safety import PathLike, path_of, write_files
-from ..composition.datatree import FORMAT_VERSION
+from ..composition.datatree import EXTENDED_FORMAT_VERSION, FORMAT_VERSION
 from ..composition.posterior import Posterior
 from ..composition.stored_names import decode_name
+from ..composition.stratified_posterior import StratifiedPosterior
 from ..composition.weighted_posterior import WeightedPosterior
-from ..response.binning import decode_bins
+from ..response.binning import decode_rule
 from ..response.response import Response
 from ..samplers.stopping import Diagnostics
 from .saved_trees import POSTERIOR, opened, tree_bytes
@@ -91,7 +92,7 @@ def load_posterior(path: PathLike) -> Posterior:
 
 def _from_datatree(tree: xr.DataTree) -> Posterior:
     version = tree.attrs[POSTERIOR.attribute]
-    if version not in (1, FORMAT_VERSION):
+    if version not in (1, FORMAT_VERSION, EXTENDED_FORMAT_VERSION):
         raise UnfoldError(f"this posterior has format {version}, which needs a newer bayes_unfold")
     details = json.loads(tree.attrs["details"])
     stored = {name: value.values for group in ("posterior", "constant_data") for name, value in tree[group].items()}
@@ -101,8 +102,10 @@ def _from_datatree(tree: xr.DataTree) -> Posterior:
         classes=tuple(map(decode_name, details["classes"])),
         outcomes=tuple(map(decode_name, details["outcomes"])),
         exact=stored["exact"].astype(bool),
-        bins=decode_bins(details["bins"]),
+        bins=decode_rule(details["bins"]),
         warnings=tuple(details["warnings"]),
+        sampled=details.get("sampled", "true"),
+        among_observed=details.get("among_observed"),
     )
     chains, draws, _ = stored["fractions"].shape
     observed = tree["observed_data"]["observed"].values.astype(float)
@@ -117,7 +120,8 @@ def _from_datatree(tree: xr.DataTree) -> Posterior:
         chains=chains,
         draws=draws,
     )
-    return Posterior(
+    kind = Posterior if response.sampled == "true" else StratifiedPosterior
+    return kind(
         response=response,
         observed=observed,
         draws=stored["fractions"],

@@ -63,6 +63,11 @@ class Cells(NamedTuple):
         return draw_rates(rng, shapes, self.weight, size=(draws, *shapes.shape), axis=1).rates
 
 
+def effective_number(sums: Array, squares: Array) -> Array:
+    """(Σw)²/Σw², which is 0 where there are no events."""
+    return sums * np.divide(sums, squares, out=np.zeros(sums.shape), where=sums > 0)
+
+
 class DrawnRates(NamedTuple):
     """Draws of a class's `rates` in the cells that were listed, and of its rate `elsewhere`. Together they sum to 1.
 

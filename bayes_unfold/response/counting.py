@@ -1,5 +1,6 @@
 """Turning per-event labels into counts."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -128,10 +129,15 @@ def tally(codes: Array, names: list[Any], true_codes: Array, true_names: list[An
     return LabelledTable(sums[:, occurs], Axis(names), Axis(classes), variances=squares[:, occurs])
 
 
-def tallied_table(tally: LabelledTable, classes: GivenNames, outcomes: GivenNames) -> LabelledTable:
+def tallied_table(
+    tally: LabelledTable, classes: GivenNames, outcomes: GivenNames, *, may_lack_classes: bool = False
+) -> LabelledTable:
     """Gather events, tallied under the labels that they carry, into a row for each outcome and a column for each class.
 
     Names that are not given come from the labels: the classes sorted, and then any further outcomes.
+
+    A sample from the population `may_lack_classes`. Left out, such a class would silently have a share of 0, so if
+    some predictions name classes, then all are taken to.
     """
     sums, squares = tally.values, tally.values if tally.variances is None else tally.variances
     true, predicted = list(tally.columns.names or ()), list(tally.rows.names or ())
@@ -145,6 +151,8 @@ def tallied_table(tally: LabelledTable, classes: GivenNames, outcomes: GivenName
         except UnfoldError as doubt:  # "b" and "B" can be two classes, and the classifier treats them so
             classes = labels.in_order(true)
             warnings.append(f"The names {doubt}.")
+        if may_lack_classes:
+            classes = with_unlabelled_classes(classes, seen)
     classes = labels.names_of(classes, None, "classes")
     if outcomes is None:
         extra = labels.in_order(name for name, b in zip(seen, labels.find(seen, classes), strict=True) if b is None)
@@ -163,6 +171,13 @@ def tallied_table(tally: LabelledTable, classes: GivenNames, outcomes: GivenName
     if classes_from_labels:
         refuse_missing_truth(table)
     return table
+
+
+def with_unlabelled_classes(classes: Iterable[Any], predicted: list[Any]) -> list[Any]:
+    """`classes`, and then the `predicted` labels that are not among them, unless none is."""
+    known = tuple(classes)
+    others = [name for name, b in zip(predicted, labels.find(predicted, known), strict=True) if b is None]
+    return list(known) if len(others) == len(predicted) else [*known, *labels.in_order(others)]
 
 
 def regroup(table: Array, found: list[Any], known: Names, what: str) -> Array:

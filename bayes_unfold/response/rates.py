@@ -1,6 +1,7 @@
-"""Turning a matrix of rates, and the sizes of the test set behind them, into counts."""
+"""Turning published rates, with the sizes of the test set behind them or as distributions, into counts."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from .._support import checks
 from .._support.argument_names import argument
 from .._support.containers import LabelledTable
 from .._support.errors import UnfoldError
-from .._support.types import Array
+from .._support.types import Array, GivenNames
 from . import tables
 
 _ROUNDING_OF_A_RATE = 0.005  # at two decimal places
@@ -44,3 +45,31 @@ def as_counts(table: LabelledTable, sizes: Array, rows: str) -> LabelledTable:
         warnings += (f"The rates are rounded, so they count as {supported:,.0f} test events per class at most.",)
     counts = rates / sums * np.where(exact, 1, np.minimum(sizes, supported))
     return replace(table, values=counts, variances=None, warnings=warnings)
+
+
+def of_binary_test(
+    sensitivity: float, specificity: float, positives: float, negatives: float
+) -> tuple[list[list[float]], list[float]]:
+    """Q with the positive class first, and the test events of each class."""
+    found = checks.number(sensitivity, "sensitivity", 0, 1)
+    cleared = checks.number(specificity, "specificity", 0, 1)
+    sizes = [
+        size if isinstance(size, float) and size == np.inf else checks.number(size, name, 1, checks.MAX_COUNT)
+        for name, size in (("positives", positives), ("negatives", negatives))
+    ]
+    return [[found, 1 - cleared], [1 - found, cleared]], sizes
+
+
+def dirichlet_table(
+    container: Any, rows: str | None, classes: GivenNames = None, outcomes: GivenNames = None
+) -> LabelledTable:
+    """Dirichlet parameters, checked as counts that need not be whole."""
+    table = tables.response_table(container, "parameters", rows, classes, outcomes)
+    classes, outcomes = tables.names(table)
+    checks.cells(table.values, "parameters", ("predicted", outcomes), ("true", classes), most=checks.MAX_MAGNITUDE)
+    if np.allclose(table.values.sum(0), 1, atol=_NEARLY_ONE):
+        raise UnfoldError(
+            "the parameters sum to 1 for each class, so they look like rates. Give them as rates, with the number of "
+            "test events behind them"
+        )
+    return replace(table, variances=None)

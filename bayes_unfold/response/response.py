@@ -1,27 +1,23 @@
-"""What a classifier does to each true class, as measured on a test set."""
+"""What a classifier does to each true class, as measured on a test set, and the ways to build that."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from .._support import checks, labels
-from .._support.argument_names import argument
 from .._support.containers import Axis, LabelledTable
-from .._support.display import Description, Result, plain
-from .._support.errors import MethodError, UnfoldError
-from .._support.numerics import SINGULAR
-from .._support.types import Array, Bins, ByEvent, ByName, GivenNames, Matrix, Names, Rows
-from . import counting, display, rates, tables
-from .binning import ScoreBins, scores_of
-from .cells import Cells
-from .design import HOW_SAMPLED, Sampled
+from .._support.errors import UnfoldError
+from .._support.types import Array, Bins, ByEvent, ByName, GivenNames, Matrix, Rows
+from . import counting, design, rates, regrouping, sample_bins, tables
+from .binning import ScoreRule, choose_rule, scores_of
+from .design import Sampled
+from .measured import Measured
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Response(Result):
+class Response(Measured):
     """A confusion matrix with its uncertainty. Build one with a `from_` method.
 
     Attributes
@@ -34,14 +30,15 @@ class Response(Result):
         The names of the columns and of the rows.
     exact : array of bool
         The classes whose rates are declared known.
-    bins : ScoreBins or None
+    bins : ScoreBins, ProbabilityClusters or None
         How scores become outcomes, if the response was made from scores.
     warnings : tuple of str
         Reasons to doubt the response.
     sampled : {"true", "predicted", "random"}
         How the test events were picked: by true class, by predicted outcome, or at random from the data's population.
-    among_observed : bool
-        Whether the observed counts include the test events. It has no meaning for a test set sampled by true class.
+    among_observed : bool or None
+        For the last two designs, whether the observed counts include the test events. None leaves it open: they then
+        neither add to the observed counts, nor are taken as known among them.
 
     Examples
     --------
@@ -53,37 +50,6 @@ class Response(Result):
 
     made_by = "Response.from_counts"
 
-    counts: Array
-    variances: Array
-    classes: Names
-    outcomes: Names
-    exact: Array
-    bins: ScoreBins | None = field(default=None, repr=False)
-    warnings: tuple[str, ...] = ()
-    sampled: Sampled = "true"
-    among_observed: bool = True
-
-    def __post_init__(self) -> None:
-        outcomes, classes = self.counts.shape
-        checks.size(outcomes, classes)
-        if classes < 2:
-            raise UnfoldError(f"a response needs at least two classes, but has {classes}")
-        checks.cells(self.counts, "response", ("predicted", self.outcomes), ("true", self.classes))
-        empty = [name for name, total in zip(self.classes, self.counts.sum(0), strict=True) if total == 0]
-        if empty:
-            raise UnfoldError(
-                f"the test set has no events of class {labels.listed(empty)}, or only events of weight zero, so its "
-                "response is unknown"
-            )
-        if outcomes < classes:
-            unmatched = [name for name, own in zip(self.classes, self.own_outcomes, strict=True) if own is None]
-            raise UnfoldError(
-                f"the response has {classes} classes but only {outcomes} outcomes, and needs at least as many outcomes "
-                f"as classes. No outcome is named {labels.listed(unmatched)}: remove what is no class, merge classes, "
-                f"or check {argument('rows')}"
-            )
-        super().__post_init__()
-
     @classmethod
     def from_counts(
         cls,
@@ -93,6 +59,8 @@ class Response(Result):
         outcomes: GivenNames = None,
         *,
         variances: Matrix | None = None,
+        sampled: Sampled | None = None,
+        among_observed: bool | None = None,
     ) -> Self:
         """From a confusion matrix of test counts. Totals beside it are checked and left out.
 
@@ -106,6 +74,11 @@ class Response(Result):
             Names, in the order wanted. They are matched with any that the table has, or else apply by position.
         variances : array or frame, optional
             Summed squared weights. A histogram brings its own.
+        sampled : {"true", "predicted", "random"}, optional
+            Whether the events were picked by true class, by predicted outcome, or at random from the data's
+            population. The default is "true", but a table whose predicted totals look chosen is refused.
+        among_observed : bool, optional
+            For the last two, whether the observed counts include these events. Leaving it open is always safe.
 
         Returns
         -------
@@ -118,7 +91,8 @@ class Response(Result):
         [200.0, 150.0]
         """
         checks.choice(rows, "rows", ("predicted", "true"))
-        return cls.from_checked(tables.count_table(counts, variances, rows, classes, outcomes))
+        table = tables.count_table(counts, variances, rows, classes, outcomes)
+        return cls.from_checked(table, sampled=sampled, among_observed=among_observed)
 
     @classmethod
     def from_labels(
@@ -129,6 +103,8 @@ class Response(Result):
         weights: ByEvent | None = None,
         classes: GivenNames = None,
         outcomes: GivenNames = None,
+        sampled: Sampled | None = None,
+        among_observed: bool | None = None,
     ) -> Self:
         """From each test event's true and predicted label.
 
@@ -140,6 +116,11 @@ class Response(Result):
             A weight for each event.
         classes, outcomes : list, optional
             Names, in the order wanted. By default the labels are sorted.
+        sampled : {"true", "predicted", "random"}, optional
+            Whether the events were picked by true class, by predicted outcome, or at random from the data's
+            population. The default is "true", but a table whose predicted totals look chosen is refused.
+        among_observed : bool, optional
+            For the last two, whether the observed counts include these events. Leaving it open is always safe.
 
         Returns
         -------
@@ -154,7 +135,8 @@ class Response(Result):
         true_codes, true_names = counting.encode(true, "true")
         codes, names = counting.encode(predicted, "predicted")
         tally = counting.tally(codes, names, true_codes, true_names, weights)
-        return cls.from_checked(counting.tallied_table(tally, classes, outcomes))
+        table = counting.tallied_table(tally, classes, outcomes, may_lack_classes=design.is_from_population(sampled))
+        return cls.from_checked(table, sampled=sampled, among_observed=among_observed)
 
     @classmethod
     def from_scores(
@@ -165,6 +147,8 @@ class Response(Result):
         weights: ByEvent | None = None,
         classes: GivenNames = None,
         bins: Bins = None,
+        sampled: Sampled | None = None,
+        among_observed: bool | None = None,
     ) -> Self:
         """From each test event's score, or row of class probabilities. Bin the data with `count`.
 
@@ -179,12 +163,18 @@ class Response(Result):
         classes : list, optional
             The classes, in the order wanted. By default they are sorted.
         bins : int or list, optional
-            A number of bins, or their inner edges. By default it follows the size of the test set.
+            A number of bins, or their inner edges. By default it follows the size of the test set. A test set sampled
+            by predicted outcome needs edges, which include every cut by which it was sampled.
+        sampled : {"true", "predicted", "random"}, optional
+            Whether the events were picked by true class, by predicted outcome, or at random from the data's
+            population. The default is "true".
+        among_observed : bool, optional
+            For the last two, whether the observed counts include these events. Leaving it open is always safe.
 
         Returns
         -------
         Response
-            Its outcomes are the bins.
+            Its outcomes are the bins or, for rows of three or more probabilities, clusters of similar rows.
 
         Examples
         --------
@@ -197,9 +187,16 @@ class Response(Result):
         values = scores_of(scores)
         if len(values) != len(codes):
             raise UnfoldError(f"there are {len(codes):,} true labels but {len(values):,} scores")
-        rule = ScoreBins.choose(values, codes, counting.event_weights(weights, len(codes)), bins)
+        weights = counting.event_weights(weights, len(codes))
+        rule: ScoreRule
+        if design.is_from_population(sampled):
+            rule = sample_bins.choose(values, bins, is_audit=sampled == "predicted")
+        else:
+            rule = choose_rule(values, codes, weights, bins)
         tally = counting.tally(rule.assign(values), list(rule.names), codes, names, weights)
-        return replace(cls.from_checked(counting.tallied_table(tally, classes, rule.names)), bins=rule)
+        table = counting.tallied_table(tally, classes, rule.names)
+        sampled = "true" if sampled is None else sampled  # bins are often made to hold equal numbers, so never ask
+        return replace(cls.from_checked(table, sampled=sampled, among_observed=among_observed), bins=rule)
 
     @classmethod
     def from_probabilities(
@@ -235,6 +232,72 @@ class Response(Result):
         return cls.from_checked(rates.as_counts(table, sizes, rows), exact=sizes == np.inf)
 
     @classmethod
+    def from_sensitivity(
+        cls,
+        *,
+        sensitivity: float,
+        specificity: float,
+        positives: float,
+        negatives: float,
+        classes: GivenNames = ("positive", "negative"),
+    ) -> Self:
+        """From a yes-or-no test's two rates, and the numbers of known cases on which they were measured.
+
+        Parameters
+        ----------
+        sensitivity, specificity : float
+            The share of true positives that test positive, and of true negatives that test negative.
+        positives, negatives : float
+            The known positives behind the sensitivity, and negatives behind the specificity; `math.inf` if exact.
+        classes : list, optional
+            The names of the positive class and of the negative one, in that order.
+
+        Returns
+        -------
+        Response
+
+        Examples
+        --------
+        >>> import bayes_unfold as bu
+        >>> response = bu.Response.from_sensitivity(sensitivity=0.75, specificity=0.9, positives=120, negatives=400)
+        >>> response.counts.round().tolist()
+        [[90.0, 40.0], [30.0, 360.0]]
+        """
+        q, sizes = rates.of_binary_test(sensitivity, specificity, positives, negatives)
+        return cls.from_probabilities(q, "predicted", sizes, classes)
+
+    @classmethod
+    def from_dirichlet(
+        cls, parameters: Matrix, rows: Rows, classes: GivenNames = None, outcomes: GivenNames = None
+    ) -> Self:
+        """From the parameters of a Dirichlet distribution for each true class's rates, as a study may publish them.
+
+        They count as test events, which need not be whole. `unfold` adds its usual half event to each class; with
+        `response_prior=0` it takes the distributions exactly as given.
+
+        Parameters
+        ----------
+        parameters : array or frame
+            A parameter for each class and outcome.
+        rows : {"predicted", "true"}
+            What the rows are.
+        classes, outcomes : list, optional
+            Names, in the order wanted. They are matched with any that the table has, or else apply by position.
+
+        Returns
+        -------
+        Response
+
+        Examples
+        --------
+        >>> import bayes_unfold as bu
+        >>> bu.Response.from_dirichlet([[7.5, 2.5], [1.25, 3.75]], rows="true").matrix.tolist()
+        [[0.75, 0.25], [0.25, 0.75]]
+        """
+        checks.choice(rows, "rows", ("predicted", "true"))
+        return cls.from_checked(rates.dirichlet_table(parameters, rows, classes, outcomes))
+
+    @classmethod
     def from_table(
         cls,
         sums: Array,
@@ -243,203 +306,45 @@ class Response(Result):
         true: list[Any],
         classes: GivenNames = None,
         outcomes: GivenNames = None,
+        *,
+        sampled: Sampled | None = "true",
+        among_observed: bool | None = None,
     ) -> Self:
         """From events tallied under the labels `predicted` (rows) and `true` (columns), in any order.
 
-        Without `classes`, every label in `true` is a class.
+        Without `classes`, every label in `true` is a class. See `from_checked` for the design.
         """
         tally = LabelledTable(sums, Axis(predicted), Axis(true), variances=squares)
-        return cls.from_checked(counting.tallied_table(tally, classes, outcomes))
+        table = counting.tallied_table(tally, classes, outcomes, may_lack_classes=design.is_from_population(sampled))
+        return cls.from_checked(table, sampled=sampled, among_observed=among_observed)
 
     @classmethod
-    def from_checked(cls, table: LabelledTable, exact: Array | None = None) -> Self:
-        """From a table that has passed the rules of `tables`, so that its rows are the outcomes."""
+    def from_checked(
+        cls,
+        table: LabelledTable,
+        exact: Array | None = None,
+        *,
+        sampled: Sampled | None = "true",
+        among_observed: bool | None = None,
+    ) -> Self:
+        """From a table that has passed the rules of `tables`, so that its rows are the outcomes.
+
+        A `sampled` of None stands for a user who declared no design, and who is asked if the totals cast doubt on it.
+        """
         classes, outcomes = tables.names(table)
-        return cls(
+        response = cls(
             counts=table.values,
             variances=table.values if table.variances is None else table.variances,
             classes=classes,
             outcomes=outcomes,
             exact=np.zeros(len(classes), bool) if exact is None else exact,
             warnings=table.warnings,
+            sampled="true" if sampled is None else sampled,
+            among_observed=among_observed,
         )
-
-    @cached_property
-    def cells(self) -> Cells:
-        """Each cell's effective number of events and their typical weight."""
-        return Cells.from_sums(self.counts, self.variances, self.exact)
-
-    @property
-    def matrix(self) -> Array:
-        """Q: the probability of each outcome (row) given each true class (column)."""
-        return self.counts / self.counts.sum(0)
-
-    @property
-    def weighted(self) -> bool:
-        """Whether the test events had weights."""
-        return not np.array_equal(self.counts, self.variances)
-
-    @property
-    def test_sizes(self) -> Array:
-        """Test events of each class: the effective number (Σw)²/Σw² if weighted, and infinite if exact."""
-        return np.where(self.exact, np.inf, self.counts.sum(0) * (self.counts.sum(0) / self.variances.sum(0)))
-
-    @property
-    def effective_counts(self) -> Array:
-        """(Σw)²/Σw² for each cell. Its relative error is at least one over the root of this."""
-        per_weight = np.divide(self.counts, self.variances, out=np.zeros(self.counts.shape), where=self.counts > 0)
-        return np.where(self.exact, np.inf, self.counts * per_weight)
-
-    @property
-    def own_outcomes(self) -> list[int | None]:
-        """For each class, the position of the outcome named after it, if there is one."""
-        return labels.find(self.classes, self.outcomes)
-
-    @property
-    def determinant(self) -> float:
-        """The determinant of Q, with each class's own outcome on the diagonal; √det(QᵀQ) for a tall Q."""
-        if len(self.outcomes) > len(self.classes):
-            return float(np.linalg.svdvals(self.matrix).prod())
-        own = self.own_outcomes
-        return float(np.linalg.det(self.matrix if None in own else self.matrix[np.array(own)]))
-
-    @property
-    def condition_number(self) -> float:
-        """The most by which inverting Q can magnify a relative error; infinite if Q is singular."""
-        singular = np.linalg.svdvals(self.matrix)
-        return float(singular[0] / singular[-1]) if singular[-1] > SINGULAR else np.inf
-
-    def confusable(self, most: int | None = 3) -> list[tuple[Hashable, Hashable, float]]:
-        """The pairs of classes that are hardest to tell apart.
-
-        Parameters
-        ----------
-        most : int or None
-            How many pairs to give at most; None for all.
-
-        Returns
-        -------
-        list of tuple
-            Two classes and the overlap of their outcomes: 0 for none, 1 for identical.
-
-        Examples
-        --------
-        >>> import bayes_unfold as bu
-        >>> response = bu.Response.from_counts([[75, 50], [25, 50]], "predicted", ["p", "Fe"])
-        >>> response.confusable()
-        [('p', 'Fe', 0.75)]
-        """
-        most = None if most is None else checks.whole(most, "most")
-        q = self.matrix
-        overlap = np.zeros((len(self.classes),) * 2)
-        for b in range(len(self.classes)):
-            reached = q[:, b] > 0
-            overlap[b, b + 1 :] = np.minimum(q[reached, b, None], q[reached, b + 1 :]).sum(0)
-        pairs = zip(*np.unravel_index(np.argsort(-overlap, axis=None)[:most], overlap.shape), strict=True)
-        return [(self.classes[i], self.classes[j], float(overlap[i, j])) for i, j in pairs if overlap[i, j] > 0]
-
-    def fold(self, composition: ByName) -> Array:
-        """The predicted fractions or counts that true fractions or counts give (Eq. 2).
-
-        Parameters
-        ----------
-        composition : list or mapping
-            A fraction or a count for each class.
-
-        Returns
-        -------
-        array
-            One for each outcome.
-
-        Examples
-        --------
-        >>> import bayes_unfold as bu
-        >>> response = bu.Response.from_counts([[75, 50], [25, 50]], "predicted", ["p", "Fe"])
-        >>> response.fold({"p": 200, "Fe": 800}).tolist()
-        [550.0, 450.0]
-        """
-        true = labels.ordered(composition, self.classes, "composition", missing=0)
-        checks.cells(true, "composition", ("class", self.classes))
-        return self.matrix @ true
-
-    def composition(self, shares: ByName) -> Array:
-        """Shares of the classes as fractions.
-
-        Parameters
-        ----------
-        shares : list or mapping
-            A number for each class, on any scale. A class that a mapping leaves out has 0.
-
-        Returns
-        -------
-        array
-            In the order of `classes`, and summing to 1.
-
-        Examples
-        --------
-        >>> import bayes_unfold as bu
-        >>> response = bu.Response.from_counts([[75, 50], [25, 50]], "predicted", ["p", "Fe"])
-        >>> response.composition({"Fe": 3, "p": 1}).tolist()
-        [0.25, 0.75]
-        """
-        true = labels.ordered(shares, self.classes, "composition", missing=0)
-        checks.cells(true, "composition", ("class", self.classes))
-        if not true.any():
-            raise UnfoldError("composition is zero for every class")
-        if true.max() > checks.MAX_MAGNITUDE:  # the sum could overflow
-            true /= true.max()
-        return true / true.sum()
-
-    def count(self, predictions: ByEvent) -> Array:
-        """Count the data's events by outcome.
-
-        Parameters
-        ----------
-        predictions : list, array or column
-            Each event's predicted label, or its score if this response bins scores.
-
-        Returns
-        -------
-        array
-            Observed counts, in the order of `outcomes`.
-
-        Examples
-        --------
-        >>> import bayes_unfold as bu
-        >>> response = bu.Response.from_counts([[75, 50], [25, 50]], "predicted", ["p", "Fe"])
-        >>> response.count(["Fe", "p", "Fe"]).tolist()
-        [1, 2]
-        """
-        if self.bins is not None:
-            return np.bincount(self.bins.assign(scores_of(predictions)), minlength=len(self.outcomes))
-        return np.bincount(counting.positions(predictions, self.outcomes, "predictions"), minlength=len(self.outcomes))
-
-    def align(self, observed: ByName, *, allow_empty: bool = False) -> Array:
-        """Checked counts in the order of `outcomes`. Outcomes that labelled counts leave out are 0.
-
-        Data with no events have no composition, so they are refused unless `allow_empty`.
-        """
-        counts = tables.observed_counts(observed, self.outcomes)
-        if not (counts.any() or allow_empty):
-            raise UnfoldError("observed has no events")
-        impossible = (counts > 0) & ~self.counts.any(1)
-        if self.exact.all() and impossible.any():
-            name = self.outcomes[impossible.argmax()]
-            raise UnfoldError(f"observed has events in outcome {name!r}, which this exact response never gives")
-        return counts
-
-    def require_sampled_by_class(self, needed_by: str) -> None:
-        """Raise a `MethodError` unless the test set was sampled by true class, as `needed_by` assumes."""
-        if self.sampled != "true":
-            raise MethodError(
-                f"{needed_by} needs a test set that was sampled by true class, but this one was sampled "
-                f"{HOW_SAMPLED[self.sampled]}. For that design, invert and unfold give the composition of the "
-                "population that was sampled, and the upper_limit method of unfold's posterior limits a rare class"
-            )
-
-    def index(self, name: Hashable, what: str = "class") -> int:
-        """The position of a class."""
-        return labels.positions([name], self.classes, what)[0]
+        if sampled is None and not response.weighted:
+            design.ask_if_in_doubt(response.counts)
+        return response
 
     def reordered(self, classes: GivenNames = None, outcomes: GivenNames = None) -> Self:
         """The same response in another order.
@@ -460,7 +365,8 @@ class Response(Result):
         >>> response.reordered(classes=["Fe", "p"]).classes
         ('Fe', 'p')
         """
-        rows, columns = _order(outcomes, self.outcomes, "outcomes"), _order(classes, self.classes, "classes")
+        rows = regrouping.order(outcomes, self.outcomes, "outcomes")
+        columns = regrouping.order(classes, self.classes, "classes")
         if self.bins is not None and rows != sorted(rows):
             raise UnfoldError("score bins cannot be reordered")
         return replace(
@@ -475,7 +381,8 @@ class Response(Result):
     def merge(self, groups: Mapping[Hashable, Iterable[Hashable]]) -> "Response":
         """Pool classes, and the outcomes named after them.
 
-        This takes the mix within each group to be the same in the data as in the test set.
+        This takes the mix within each group to be the same in the data as in the test set. If that was
+        sampled by predicted outcome, the outcomes stay apart, since each was sampled at a rate of its own.
 
         Parameters
         ----------
@@ -493,51 +400,6 @@ class Response(Result):
         >>> response.merge({"hadron": ["p", "He"]}).counts.tolist()
         [[14.0, 1.0], [1.0, 9.0]]
         """
-        if self.exact.any():
-            raise UnfoldError("exact rates cannot be merged, because they do not give the mix within a group")
-        true, predicted = list(self.classes), list(self.outcomes)
-        own_outcomes = self.own_outcomes
-        for b, group in _group_of_each_class(groups, self.classes).items():
-            true[b] = group
-            a = own_outcomes[b]
-            if a is not None:
-                predicted[a] = group
-        merged = Response.from_table(
-            self.counts, self.variances, predicted, true, dict.fromkeys(true), dict.fromkeys(predicted)
-        )
-        return replace(
-            merged, bins=self.bins, warnings=self.warnings, sampled=self.sampled, among_observed=self.among_observed
-        )
-
-    def size_note(self) -> str:
-        """A sentence on the test events in each class."""
-        return display.size_note(self)
-
-    def describe(self) -> Description:
-        """The tables and notes that show this response."""
-        return display.response(self)
-
-    def to_dict(self) -> dict[str, Any]:
-        """The response as plain data for JSON."""
-        derived = ("matrix", "test_sizes", "determinant", "condition_number")
-        return super().to_dict() | {name: plain(getattr(self, name)) for name in derived}
-
-
-def _order(given: GivenNames, own: Names, what: str) -> list[int]:
-    return labels.positions(labels.names_of(own if given is None else given, len(own), what), own, what)
-
-
-def _group_of_each_class(groups: Mapping[Hashable, Iterable[Hashable]], classes: Names) -> dict[int, Hashable]:
-    """The new name of each class that `groups` lists, by its position."""
-    found: dict[int, Hashable] = {}
-    for group, members in checks.mapping(groups, "groups", "{'hadron': ['p', 'He']}").items():
-        what = f"the group {group!r}"
-        if isinstance(members, set):  # order does not matter here
-            members = list(members)
-        names = labels.names_of(members, None, what)
-        if not names:
-            raise UnfoldError(f"{what} has no classes")
-        for b in labels.positions(names, classes, what):
-            if found.setdefault(b, group) != group:
-                raise UnfoldError(f"the class {classes[b]!r} is in two groups, {found[b]!r} and {group!r}")
-    return found
+        table = regrouping.merged(self, groups)
+        merged = Response.from_checked(table, sampled=self.sampled, among_observed=self.among_observed)
+        return replace(merged, bins=self.bins, warnings=self.warnings)

@@ -124,6 +124,7 @@ def calibrate(
     >>> bu.calibrate(response, 1000, toys=50, engine=from_the_prior, seed=1).passed
     False
     """
+    response.require_sampled_by_class("Calibrating a sampler")
     if not callable(engine):
         checks.choice(engine, "engine", ENGINES)
     toys = checks.whole(toys, "toys", _LEAST_TOYS_PER_BIN * BINS, _MOST_TOYS)

@@ -4,6 +4,7 @@ import math
 from typing import TYPE_CHECKING
 
 from .._support.display import Description, Table, format_number, percent
+from ..response.display import design_note
 
 if TYPE_CHECKING:
     from .calibration import Calibration
@@ -53,7 +54,8 @@ def _notes_on_toys(result: "Validation") -> list[str]:
     if "eq7" in result.methods:
         truth += ", and for eq7 the realised one"
     notes = [
-        f"{model.toys:,} toys of {model.events:,} events redraw {redrawn}, seed {model.seed}. The truth is {truth}."
+        f"{model.toys:,} toys of {model.events:,} events redraw {redrawn}, seed {model.seed}. The truth is {truth}.",
+        design_note(model.response.sampled, model.response.among_observed),
     ]
     of_counts = [name for name in result.methods if available[name].of_counts]
     if of_counts:

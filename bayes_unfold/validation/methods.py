@@ -27,8 +27,9 @@ from ..response.counting_experiment import Experiment
 from ..response.response import Response
 from ..samplers.driver import sample
 from ..samplers.target import Target
+from . import stratified_methods
 from .report import QUANTILE_PROBABILITIES, Report
-from .toys import ToyModel, Toys
+from .toys import StratifiedToyModel, ToyModel, Toys
 
 type Estimator = Callable[[Response, Array], Any]
 """Takes (response, observed), and returns (fractions, errors) or a result with these attributes."""
@@ -69,7 +70,9 @@ class Method(NamedTuple):
 def available(setup: Setup) -> dict[str, Method]:
     """The methods that can serve this setup, in the order in which they are shown."""
     methods = _composition_methods(setup)
-    if setup.signal is not None:
+    if setup.signal is not None and isinstance(setup.model, StratifiedToyModel):
+        methods["bayes"] = Method("The posterior's upper limit", stratified_methods.upper_limit)
+    elif setup.signal is not None:
         methods |= _search_methods(setup)
     taken = [name for name in setup.estimators if name in methods]
     if taken:
@@ -81,6 +84,11 @@ def _composition_methods(setup: Setup) -> dict[str, Method]:
     methods = {}
     if None not in setup.model.response.own_outcomes:
         methods["raw"] = Method("Raw counting", _raw, vectorised=True)
+    if isinstance(setup.model, StratifiedToyModel):
+        return methods | {
+            "inverse": Method("The stratified estimate's error", stratified_methods.closed_form, vectorised=True),
+            "posterior": Method("The posterior", stratified_methods.posterior),
+        }
     return methods | {
         "inverse": Method("Q⁻¹'s error", _inverse, vectorised=True),
         "inverse-data-only": Method(

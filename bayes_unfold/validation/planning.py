@@ -11,18 +11,22 @@ from .._support import checks, labels
 from .._support.arguments import checked
 from .._support.errors import UnfoldError
 from .._support.types import Array, ByName
-from ..composition import linear, screening
+from ..composition import linear, screening, stratified_draws
 from ..composition.estimate import Estimate
 from ..composition.inverse import invert_counts
+from ..composition.posterior import Posterior
+from ..composition.stratified_draws import FOR_UPPER_LIMIT
 from ..limits.bayesian import BayesSettings
 from ..limits.methods import checked_level, set_limit
 from ..limits.search_data import SearchData
 from ..response.response import Response
+from . import population
 
 _MOST_EVENTS = 1e11
 """A sample this large stands for an unlimited one."""
 _SIZE_TOLERANCE = 1e-3  # relative, of the number of events needed
 _LIMIT_PRECISION = 0.01  # the relative Monte Carlo error of a sampled limit
+_LIMIT_DRAWS = 10_000  # give about that precision with direct draws
 
 
 def _with_unseen_leaks(response: Response, composition: ByName) -> Response:
@@ -52,21 +56,33 @@ def _typical_data(response: Response, composition: ByName, events: float) -> Arr
     return response.matrix @ response.composition(composition) * checks.number(events, "n_events", 1, checks.MAX_COUNT)
 
 
+def _from_population(
+    response: Response, joint: Array, events: float, test_sizes: ByName | None
+) -> tuple[Response, Array]:
+    """An audit or a random sample, and data, that both equal their expectation."""
+    labelled = population.expected_labels(response, joint, test_sizes)
+    observed = joint.sum(1) * checks.number(events, "n_events", 1, checks.MAX_COUNT)
+    return replace(response, counts=labelled, variances=labelled), observed
+
+
 @checked
-def forecast(response: Response, composition: ByName, n_events: float, *, test_sizes: ByName | None = None) -> Estimate:
-    """Q⁻¹'s errors for data that equal their expectation.
+def forecast(
+    response: Response, composition: ByName | Posterior, n_events: float, *, test_sizes: ByName | None = None
+) -> Estimate:
+    """The closed form's errors for data that equal their expectation.
 
     Parameters
     ----------
     response : Response
         The rates and, without `test_sizes`, the test set to plan with.
-    composition : list or mapping
-        The true shares of the classes.
+    composition : list, mapping or Posterior
+        The true shares of the classes or, for a test set sampled by predicted outcome, the posterior of the data.
     n_events : float
         The number of data events.
     test_sizes : number, list or mapping, optional
         Test events of each class, in place of the response's own; `math.inf` for exact rates. In each outcome, the
-        empty cell that matters most then counts at its 68% upper limit.
+        empty cell that matters most then counts at its 68% upper limit. For a test set sampled by predicted outcome
+        these are events of each outcome, and for a random sample one number in all.
 
     Returns
     -------
@@ -82,6 +98,13 @@ def forecast(response: Response, composition: ByName, n_events: float, *, test_s
     >>> bu.forecast(response, [0.3, 0.7], 10_000, test_sizes=100_000).errors.round(4).tolist()
     [0.0067, 0.0067]
     """
+    if response.sampled != "true":
+        joint = population.joint_shares(response, composition)
+        if test_sizes is not None:
+            joint = population.with_unseen_labels(response, joint)
+        planned, observed = _from_population(response, joint, n_events, test_sizes)
+        return replace(invert_counts(planned, observed), method="Expected errors")
+    composition = population.require_shares(composition)
     if test_sizes is not None:
         response = _resized(_with_unseen_leaks(response, composition), test_sizes)
     return replace(invert_counts(response, _typical_data(response, composition, n_events)), method="Expected errors")
@@ -90,7 +113,7 @@ def forecast(response: Response, composition: ByName, n_events: float, *, test_s
 @checked
 def events_needed(
     response: Response,
-    composition: ByName,
+    composition: ByName | Posterior,
     target: Hashable,
     *,
     vary: Literal["data", "test"],
@@ -108,12 +131,12 @@ def events_needed(
     ----------
     response : Response
         The rates and, when the data vary, the test set to plan with.
-    composition : list or mapping
-        The true shares of the classes.
+    composition : list, mapping or Posterior
+        The true shares of the classes or, for a test set sampled by predicted outcome, the posterior of the data.
     target : name
         The class that the goal is for.
     vary : {"data", "test"}
-        The sample whose size is sought.
+        The sample whose size is sought. Test events are counted as `forecast` counts `test_sizes`.
     n_events : float, optional
         The number of data events, which varying the test set needs.
     error, limit : float, optional
@@ -137,13 +160,27 @@ def events_needed(
     goal = _checked_goal(error, limit)
     if checks.choice(vary, "vary", ("data", "test")) == "test" and n_events is None:
         raise UnfoldError("vary='test' needs n_events")
-    planned = _with_unseen_leaks(response, composition)
+
+    def typical(size: float) -> tuple[Response, Array]:
+        """The test set and the data, if the sample that varies has this size."""
+        events, test_size = (n_events or 0, size) if vary == "test" else (size, None)
+        if response.sampled != "true":
+            joint = population.with_unseen_labels(response, population.joint_shares(response, composition))
+            return _from_population(response, joint, events, test_size)
+        shares = population.require_shares(composition)
+        trial = _with_unseen_leaks(response, shares)
+        if test_size is not None:
+            trial = _resized(trial, test_size)
+        return trial, _typical_data(trial, shares, events)
 
     def reached_with(size: float) -> float:
-        trial, events = (_resized(planned, size), n_events or 0) if vary == "test" else (planned, size)
-        observed = _typical_data(trial, composition, events)
+        trial, observed = typical(size)
         if limit is None:
             return float(invert_counts(trial, observed).errors[b])
+        if response.sampled != "true":
+            rng = np.random.default_rng(0)
+            draws = stratified_draws.draw_each_class(rng, trial.strata(observed), FOR_UPPER_LIMIT, _LIMIT_DRAWS)
+            return float(np.quantile(draws.high[:, b], level))
         data = SearchData(trial, observed, b)
         return set_limit(data, BayesSettings.of(data, seed=0, precision=_LIMIT_PRECISION), level, "bayes").fraction
 
@@ -151,7 +188,7 @@ def events_needed(
     if best > goal:
         other = "the test set" if vary == "data" else "the data"
         message = f"no number of {vary} events reaches {goal:g}: {other} alone would leave {best:.3g}"
-        if not np.array_equal(planned.counts, response.counts):
+        if ((response.counts == 0) & (typical(1)[0].counts > 0)).any():
             message += ". Empty test cells count at their 68% upper limit; to plan for a lower rate, give that rate"
         raise UnfoldError(message)
     return _smallest_size(reached_with, goal)

@@ -9,11 +9,13 @@ from .._support import checks
 from .._support.display import Description, Result, plain
 from .._support.errors import UnfoldError
 from .._support.types import Array, Names
-from ..composition import linear
-from . import display, performance, verdicts
+from ..composition import linear, stratified
+from ..response.strata import Strata
+from . import display, performance, population, verdicts
 from .methods import Method, Setup, available
 from .performance import Performance
 from .runner import Cluster, Record, evaluate
+from .toys import StratifiedToyModel
 
 _MOST_REASONS = 3  # for failed toys, in the warnings about one method
 
@@ -184,9 +186,14 @@ class Validation(Result):
 
     @property
     def test_share(self) -> Array:
-        """The share of Q⁻¹'s variance over the toys that comes from the test set, for each class."""
+        """The share of the closed form's variance over the toys that comes from the test set, for each class."""
         model = self.setup.model
-        solution = linear.solve(model.response.cells, model.response.fold(model.composition) * model.events)
+        solution: linear.Solution | stratified.Solution
+        if isinstance(model, StratifiedToyModel):
+            labelled = population.expected_labels(model.response, model.joint)
+            solution = stratified.solve(Strata.from_sums(labelled, labelled, model.folded * model.events))
+        else:
+            solution = linear.solve(model.response.cells, model.folded * model.events)
         from_data = np.diag(solution.data_covariance) if model.redraw_data else np.zeros(len(self.classes))
         from_test = np.diag(solution.test_covariance) if model.redraw_test else np.zeros(len(self.classes))
         return from_test / np.maximum(from_test + from_data, np.finfo(float).tiny)
@@ -223,6 +230,8 @@ class Validation(Result):
                 "seed": model.seed,
                 "redraw_data": model.redraw_data,
                 "redraw_test": model.redraw_test,
+                "sampled": model.response.sampled,
+                "among_observed": model.response.among_observed,
                 "level": self.level,
                 "methods": self.performances(),
                 "verdicts": {name: self.verdict(name) for name in self.methods},

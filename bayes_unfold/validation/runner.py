@@ -85,13 +85,15 @@ def _tasks(model: ToyModel, toys_per_task: int) -> list[_Task]:
 def _run_task(setup: Setup, names: list[str], task: _Task) -> dict[str, Record]:
     methods, records = available(setup), {}
     drawn: dict[bool, Toys] = {}
+    by_class = setup.model.response.sampled == "true"
+    usual_cause = "the toy's response is singular" if by_class else "an outcome has no labelled event"
     for name in names:
         method = methods[name]
         if method.of_counts not in drawn:
             drawn[method.of_counts] = setup.model.draw(task.block, poisson_total=method.of_counts)
         run = _run_at_once if method.vectorised else _run_one_by_one
         records[name] = run(setup, method, drawn[method.of_counts], task)
-        _count_undefined_as_failed(records[name])
+        _count_undefined_as_failed(records[name], usual_cause)
     return records
 
 
@@ -120,11 +122,11 @@ def _run_one_by_one(setup: Setup, method: Method, toys: Toys, task: _Task) -> Re
     return record
 
 
-def _count_undefined_as_failed(record: Record) -> None:
+def _count_undefined_as_failed(record: Record, usual_cause: str) -> None:
     estimate, error = record.report.estimate, record.report.error
     if estimate is None or error is None:
         return
     newly_failed = ~(np.isfinite(estimate + error) | record.failed)
     if newly_failed.any():
-        record.reasons["no finite result, as when the toy's response is singular"] += int(newly_failed.any(1).sum())
+        record.reasons[f"no finite result, as when {usual_cause}"] += int(newly_failed.any(1).sum())
         record.failed[newly_failed] = True

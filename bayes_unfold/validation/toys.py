@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._support.numerics import on_simplex
 from .._support.types import Array
 from ..response.cells import Cells
 from ..response.response import Response
+from ..response.strata import Strata
 
 # A block's independent streams of random numbers. Holding one part fixed thus leaves the others as they were.
 _DATA_STREAM, _TEST_SET_STREAM, _REALISED_STREAM, _METHOD_STREAM = range(4)
@@ -53,6 +55,11 @@ class ToyModel:
         """The numbers of the blocks."""
         return range(math.ceil(self.toys / self.block_size))
 
+    @property
+    def folded(self) -> Array:
+        """Each outcome's true share of the data."""
+        return self.response.matrix @ self.composition
+
     def toys_in(self, block: int) -> int:
         """The number of toys in one block."""
         return min(self.block_size, self.toys - block * self.block_size)
@@ -62,7 +69,7 @@ class ToyModel:
         return Toys(self._draw_test_sets(block), self._draw_data(block, poisson_total).astype(float))
 
     def _draw_data(self, block: int, poisson_total: bool) -> Array:
-        toys, folded = self.toys_in(block), self.response.matrix @ self.composition
+        toys, folded = self.toys_in(block), self.folded
         if not self.redraw_data:
             rounded = np.diff(np.round(np.cumsum(folded) * self.events), prepend=0)  # which keeps the total
             return np.tile(rounded, (toys, 1))
@@ -100,3 +107,42 @@ class ToyModel:
         """The response that one toy's test set gives."""
         sums = toy.cells.size * toy.cells.weight
         return replace(self.response, counts=sums, variances=sums * toy.cells.weight)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class StratifiedToyModel(ToyModel):
+    """Toys whose test set is drawn from the data's population, which has the shares `joint` (outcome, class).
+
+    The labelled events are drawn apart from the data. Given each outcome's count, that changes nothing that a method
+    says of the expected fractions.
+    """
+
+    joint: Array
+
+    @property
+    def folded(self) -> Array:
+        """Each outcome's true share of the data."""
+        return self.joint.sum(1)
+
+    def _draw_test_sets(self, block: int) -> Cells:
+        toys, counts = self.toys_in(block), self.response.counts
+        rng = np.random.default_rng([self.seed, block, _TEST_SET_STREAM])
+        if not self.redraw_test:
+            size = np.tile(counts, (toys, 1, 1))
+        elif self.response.sampled == "random":
+            size = rng.multinomial(round(counts.sum()), self.joint.ravel(), toys).reshape(toys, *counts.shape)
+        else:
+            mix = on_simplex(self.joint + _TINY)
+            size = rng.multinomial(counts.sum(1).round().astype(np.int64), mix, (toys, len(counts)))
+        return Cells(size.astype(float), np.broadcast_to(1.0, size.shape), self.response.exact)
+
+    def strata(self, toys: Toys) -> Strata:
+        """The toys as the stratified methods take them."""
+        size = toys.cells.size
+        events = toys.observed + size.sum(-1) if self.response.adds_to_observed else toys.observed
+        return Strata(size, toys.cells.weight, events)
+
+    def response_of(self, toy: Toys) -> Response:
+        """The response that one toy's test set gives. Its events are not among the toy's data."""
+        among_observed = None if self.response.among_observed else self.response.among_observed
+        return replace(super().response_of(toy), among_observed=among_observed)

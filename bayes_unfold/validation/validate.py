@@ -1,17 +1,20 @@
 """Testing the methods on pseudo-experiments."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import partial
 
 from .._support import checks
 from .._support.arguments import checked
 from .._support.errors import UnfoldError
 from .._support.types import ByName, Matrix, Seed
-from ..composition import priors
+from ..composition import priors, stratified_draws
+from ..composition.posterior import Posterior
 from ..response.response import Response
+from . import population
 from .methods import Estimator, Setup, available
 from .result import Validation
 from .runner import Cluster
-from .toys import ToyModel
+from .toys import StratifiedToyModel, ToyModel
 
 _MOST_SLOW_TOYS = 20_000
 """With more toys than this, a result shows only the vectorised methods, unless others are asked for."""
@@ -21,7 +24,7 @@ _MOST_STEPS = 10_000
 @checked
 def validate(
     response: Response,
-    composition: ByName,
+    composition: ByName | Posterior,
     n_events: int,
     toys: int = 1000,
     seed: Seed = None,
@@ -44,8 +47,9 @@ def validate(
     ----------
     response : Response
         The true rates, and the size of each toy's test set.
-    composition : list or mapping
-        The true shares of the classes.
+    composition : list, mapping or Posterior
+        The true shares of the classes. For a test set sampled by predicted outcome, give the posterior of the data
+        instead: the toys' population is then the one that it measured. A random sample takes either.
     n_events : int
         Each toy's data events; for a method that speaks of a count, their expected number.
     toys : int
@@ -56,7 +60,8 @@ def validate(
         A class to search for. This adds the limits, "interval" and "significance", and for one cut "eq6" and "eq7".
     methods : list of str, optional
         Methods to run at once, and to show: the above, "raw", "inverse", "inverse-data-only", "clipped", "dagostini",
-        "fit" or "posterior". Without them, each runs when it is first asked about.
+        "fit" or "posterior". Without them, each runs when it is first asked about. A test set that was not sampled
+        by true class has "raw", "inverse", "posterior" and, for a signal, the limit "bayes".
     level : float
         The level of the intervals and limits.
     redraw_data, redraw_test : bool
@@ -88,13 +93,20 @@ def validate(
     test_set_varies = redraw_test and not response.exact.all()
     if not (redraw_data or test_set_varies):
         raise UnfoldError("with the data and the test set both fixed, every toy is the same")
-    priors.for_composition(response, prior, response_prior)  # a bad prior is an error, not a failure of every toy
-    model = ToyModel(
+    # A bad prior is an error, not a failure of every toy.
+    make_model: Callable[..., ToyModel]
+    if response.sampled == "true":
+        priors.for_composition(response, prior, response_prior)
+        make_model = partial(ToyModel, composition=response.composition(population.require_shares(composition)))
+    else:
+        stratified_draws.pseudo_counts(response, prior, response_prior)
+        joint = population.joint_shares(response, composition)
+        make_model = partial(StratifiedToyModel, composition=joint.sum(0), joint=joint)
+    model = make_model(
         response=response,
         toys=checks.whole(toys, "toys", 1, checks.MAX_TOY_VALUES // len(response.classes)),
         events=checks.whole(n_events, "n_events", 1),
         seed=checks.seed_number(seed),
-        composition=response.composition(composition),
         redraw_data=redraw_data,
         redraw_test=redraw_test,
     )

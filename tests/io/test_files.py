@@ -190,4 +190,5 @@ def test_what_pandas_writes_is_read_back(write, matrix, separator, margins):
     if margins:
         frame["All"] = frame.sum(axis=1)
         frame.loc["All"] = frame.sum()
-    np.testing.assert_array_equal(bu.read_response(write(frame.to_csv(sep=separator))).counts, matrix.T)
+    found = bu.read_response(write(frame.to_csv(sep=separator)), sampled="true")
+    np.testing.assert_array_equal(found.counts, matrix.T)
