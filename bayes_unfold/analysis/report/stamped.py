@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ..._support.display import Table
-from ...io.tables import as_csv, as_latex
+from ...io.latex import as_latex
+from ...io.tables import as_csv
 from ...plots.canvas import picture
 
 
