@@ -11,8 +11,8 @@ SIGMAS = 4.5
 AXES = {"chain_axis": 0, "draw_axis": 1}
 
 
-def counts(matrix, **names):
-    return bu.Response.from_counts(matrix, rows="predicted", **names)
+def counts(matrix, sampled="true", **names):
+    return bu.Response.from_counts(matrix, rows="predicted", sampled=sampled, **names)
 
 
 def exact(q, **names):

@@ -6,6 +6,8 @@ from .._support import labels
 from .._support.errors import UnfoldError
 from .._support.types import Array
 from ..composition.posterior import Posterior
+from ..composition.stratified_draws import FOR_INTERVAL, draw_each_class
+from ..composition.stratified_posterior import StratifiedPosterior
 from ..response.cells import DrawnRates, draw_rates
 from ..response.response import Response
 from .metric_formulas import Margins
@@ -67,3 +69,16 @@ def from_posterior(rng: np.random.Generator, response: Response, posterior: Post
     q = posterior.response_draws.reshape(-1, *response.counts.shape)
     recall = q[:, np.array(response.own_outcomes), np.arange(len(order))].astype(float)
     return Margins(recall=recall, share=shares, predicted=np.einsum("dab,db->da", q, shares))
+
+
+def with_cautious_misses(rng: np.random.Generator, posterior: StratifiedPosterior, margins: Margins) -> Margins:
+    """A stratified posterior's `margins`, with each class's missed events drawn as its default interval draws them.
+
+    The joint draws' thin prior would overlook events that a large outcome hides. These serve one class at a time.
+    """
+    response, draws = posterior.response, len(margins.share)
+    is_miss = np.arange(len(response.outcomes))[:, None] != np.array(response.own_outcomes)
+    low, high = draw_each_class(rng, posterior.strata, FOR_INTERVAL[response.sampled], draws, counted=is_miss)
+    found = np.maximum(margins.recall * margins.share, np.finfo(float).tiny)
+    share = np.minimum(found + np.where(rng.random((draws, 1)) < 0.5, low, high), 1)
+    return Margins(recall=found / share, share=share, predicted=margins.predicted)

@@ -179,9 +179,11 @@ def metrics(
 
     rng = np.random.default_rng(checks.seed_number(seed))
     if isinstance(composition, Posterior) and response.sampled != "true":
-        joint = StratifiedPosterior.of(response, composition).strata.joint
-        drawn = _draw_at_posterior(rng, response, composition)
-        measured = metric_formulas.margins_of(joint, own_outcomes)
+        posterior = StratifiedPosterior.of(response, composition)
+        drawn = _draw_at_posterior(rng, response, posterior)
+        if posterior.allows_for_priors:
+            drawn = drawn._replace(for_one_class=metric_draws.with_cautious_misses(rng, posterior, drawn.for_one_class))
+        measured = metric_formulas.margins_of(posterior.strata.joint, own_outcomes)
     else:
         q = response.matrix
         if isinstance(composition, Posterior):

@@ -69,22 +69,25 @@ def draw_joint(rng: np.random.Generator, strata: Strata, pseudo_counts: Array, d
     return joint
 
 
-def draw_each_class(rng: np.random.Generator, strata: Strata, pseudo_events: PseudoEvents, draws: int) -> Interval:
+def draw_each_class(
+    rng: np.random.Generator, strata: Strata, pseudo_events: PseudoEvents, draws: int, counted: Array | bool = True
+) -> Interval:
     """Draws (draw, class) of each class's fraction, taken against the rest. They do not sum to 1.
 
-    Outcomes with no labelled event hold none of the class in `low`, and nothing else in `high`.
+    Outcomes with no labelled event hold none of the class in `low`, and nothing else in `high`. Only the cells
+    (outcome, class) that are `counted` add to a fraction.
     """
     shares = rng.dirichlet(strata.events + _UNSEEN_DATA / len(strata.events), draws)
-    labelled = strata.labelled > 0
+    labelled, counted = strata.labelled > 0, np.broadcast_to(counted, strata.size.shape)
     sums, squares = strata.size * strata.weight, strata.size * strata.weight**2
     sums, squares, mix = sums[labelled], squares[labelled], strata.mix[labelled]
-    effect = (strata.shares / (strata.labelled + 1))[labelled]
+    effect = (counted * (strata.shares / (strata.labelled + 1))[:, None])[labelled]
     # Gamma variates scatter a little less than the unbiased variance says, which matters in an outcome with few labels.
     discount = np.maximum(1 - 1 / strata.labelled[labelled], 0.5)
 
     low = np.empty((draws, sums.shape[1]))
     for b in range(sums.shape[1]):
-        raises_most, lowers_most = (effect * (1 - mix[:, b])).argmax(), (effect * mix[:, b]).argmax()
+        raises_most, lowers_most = (effect[:, b] * (1 - mix[:, b])).argmax(), (effect[:, b] * mix[:, b]).argmax()
         if not mix[:, b].any():
             lowers_most = raises_most
         reached = np.union1d(np.flatnonzero(mix[:, b]), raises_most)  # elsewhere the class's share stays 0
@@ -93,8 +96,9 @@ def draw_each_class(rng: np.random.Generator, strata: Strata, pseudo_events: Pse
         others = _Side(other_sums, other_squares, discount[reached])
         inside = own.draw(rng, np.outer(np.resize(pseudo_events.of_class, draws), reached == raises_most))
         outside = others.draw(rng, np.outer(np.resize(pseudo_events.of_others, draws), reached == lowers_most))
-        low[:, b] = np.vecdot(shares[:, np.flatnonzero(labelled)[reached]], inside / (inside + outside + _TINY))
-    return Interval(low, np.minimum(low + shares[:, ~labelled].sum(1, keepdims=True), 1))
+        outcomes = np.flatnonzero(labelled)[reached]
+        low[:, b] = np.vecdot(shares[:, outcomes] * counted[outcomes, b], inside / (inside + outside + _TINY))
+    return Interval(low, np.minimum(low + shares[:, ~labelled] @ counted[~labelled], 1))
 
 
 class _Side(NamedTuple):

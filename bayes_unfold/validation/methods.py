@@ -117,7 +117,7 @@ def _search_methods(setup: Setup) -> dict[str, Method]:
 
 def _serves(limit: limit_methods.Method, data: SearchData) -> bool:
     """Whether the response has the form that a limit method needs. A toy may still fail for its own numbers."""
-    if limit.is_bayesian:
+    if not limit.adds_candidates:
         return True
     return data.one_cut if limit.subtracts_background else data.candidate_outcome is not None
 

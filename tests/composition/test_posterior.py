@@ -283,7 +283,7 @@ def test_arviz_reads_the_tree(posterior):
 @given(arrays(int, (4, 3), elements=st.integers(0, 300)), arrays(int, 3, elements=st.integers(0, 300)))
 def test_data_that_the_response_describes_give_draws_on_the_simplex(matrix, true_counts):
     """Data that it cannot describe may be refused; test_hard_posteriors.py covers those."""
-    response = counts(matrix + 100 * np.eye(4, 3), sampled="true")
+    response = counts(matrix + 100 * np.eye(4, 3))
     result = bu.unfold(response, response.fold(true_counts + 2 * np.eye(3)[0]).round(), "fast", seed=0)
     low, high = result.interval()
     np.testing.assert_allclose(result.draws.sum(-1), 1)

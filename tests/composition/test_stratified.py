@@ -58,6 +58,14 @@ def test_olofssons_audit_redrawn(land):
     assert found.rms_error[2:] == pytest.approx(bu.invert(land.response, PIXELS).errors[2:], rel=SIGMAS / np.sqrt(1000))
 
 
+def test_recall_allows_for_misses_that_the_audit_did_not_meet():
+    """None of 100 labels in an outcome ten times the class's own: the mid-p bound is 1 − 0.05^(1/100) of that."""
+    response = audit(np.diag([10**6] * 9 + [100]))
+    posterior = bu.unfold(response, [10**6] * 9 + [10**7], seed=1)
+    missed = 10 * (1 - 0.05 ** (1 / 100))
+    assert bu.metrics(response, 0, composition=posterior)["recall"].low == pytest.approx(1 / (1 + missed), abs=0.02)
+
+
 def test_random_labels_beat_the_labels_alone():
     low, high = bu.unfold(sample(JUDGE), JUDGED, seed=1).interval()
     assert high[0] - low[0] == pytest.approx(0.118, abs=0.004)

@@ -49,6 +49,22 @@ def test_honest_simulations_are_seldom_asked(classes):
     assert asked < toys / 100
 
 
+@pytest.mark.parametrize(
+    "counts",
+    [
+        [[30, 30], [70, 70]],
+        [[90, 200], [10, 800]],
+        [[500, 0], [500, 2000]],
+        [[103, 2], [19, 399]],
+        [[2, 0, 1], [0, 0, 0], [0, 1, 2]],
+        [[1499, 27267], [15, 6970]],
+        [[100, 0], [0, 300]],
+    ],
+)
+def test_usual_test_sets_need_no_declaration(counts):
+    assert bu.Response.from_counts(counts, "predicted").sampled == "true"
+
+
 def test_responses_that_we_derive_are_never_asked_about():
     three = bu.Response.from_counts([[201, 22, 26], [24, 203, 24], [12, 13, 475]], "predicted")
     assert three.merge({"light": [0, 1]}).counts.tolist() == AUDIT
