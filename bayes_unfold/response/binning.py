@@ -10,6 +10,9 @@ import numpy as np
 from .._support import checks
 from .._support.errors import UnfoldError
 from .._support.types import Array, Names
+from . import clusters
+from .clusters import ProbabilityClusters
+from .thinning import shares_of_class, thinned
 
 EVENTS_PER_BIN = 100
 """Automatic bins hold about this many effective test events or more."""
@@ -81,8 +84,8 @@ def bin_names(edges: Sequence[float] | Array) -> list[str]:
 class ScoreBins:
     """A rule that sends scores to outcomes. A score on an edge goes to the bin above.
 
-    `edges` has one array of inner edges for a single score. For class probabilities it has one for each column:
-    an event goes to its most probable column, and is binned by that probability.
+    `edges` has one array of inner edges for a single score. For a row of scores it has one for each column:
+    an event goes to its highest column, and is binned by that score.
     """
 
     edges: tuple[Array, ...]
@@ -106,7 +109,7 @@ class ScoreBins:
             if columns > 2 or not (np.isfinite(edges).all() and (edges[1:] > edges[:-1]).all()):
                 raise UnfoldError("bins must be a number of bins or, for a single score, increasing inner edges")
             return cls((edges,), columns)
-        weights = _shares_of_class(weights, classes)
+        weights = shares_of_class(weights, classes)
         if not weights.all():
             used = weights > 0
             sizes = np.broadcast_to(sizes, used.shape)[used]
@@ -147,20 +150,48 @@ class ScoreBins:
         return outcome
 
 
+type ScoreRule = ScoreBins | ProbabilityClusters
+"""How scores become outcomes."""
+
+
+def choose_rule(scores: Array, classes: Array, weights: Array | None, bins: Any) -> ScoreRule:
+    """Clusters for rows of three or more probabilities, if they would be finer than hard labels. Otherwise bins."""
+    edges_given = bins is not None and not np.isscalar(bins)
+    if scores.ndim == 1 or scores.shape[1] == 2 or edges_given or not clusters.are_probabilities(scores):
+        return ScoreBins.choose(scores, classes, weights, bins)
+    shares = shares_of_class(weights, classes)
+    class_count = np.count_nonzero(np.bincount(classes))
+    if bins is None:
+        number = clusters.automatic_number((1 + _ROUNDING) * shares.sum() ** 2 / (shares @ shares), class_count)
+    else:
+        number = checks.whole(bins, "bins", 2, checks.MAX_OUTCOMES)
+    hard_labels = max(scores.shape[1], class_count)
+    if number > hard_labels:
+        centres = clusters.find_centres(thinned(scores, classes, shares), number)
+        if len(centres) > hard_labels:
+            return ProbabilityClusters(centres)
+    return ScoreBins.choose(scores, classes, weights, bins)
+
+
+def hard_label_note(rule: ScoreRule | None, test_sizes: Array) -> str | None:
+    """A sentence for a rule that keeps nothing of a row of scores but its highest column."""
+    if not isinstance(rule, ScoreBins) or rule.columns <= 2 or any(map(len, rule.edges)):
+        return None
+    note = "Only each event's most probable column is used, so the scores add nothing to hard labels."
+    events = len(test_sizes) ** 2 / (1 / test_sizes).sum()
+    needed = clusters.EVENTS_PER_CLUSTER * (rule.columns + 1)
+    if round(events) >= needed:
+        return note
+    return (
+        f"{note} The test events are too few: with every class given the same weight they count as {events:,.0f}, "
+        f"and finer outcomes need {needed:,}."
+    )
+
+
 def _automatic_number(effective_events: float, classes: int) -> float:
     """The cube root of the events, as is usual for a histogram, but at least one bin for each class."""
     wanted = min(round(effective_events ** (1 / 3)), effective_events // EVENTS_PER_BIN, _MOST_BINS_PER_CLASS * classes)
     return max(2, classes, wanted)
-
-
-def _shares_of_class(weights: Array | None, classes: Array) -> Array:
-    """Each event's share of its class's weight, so that every class has an equal say."""
-    if weights is None:
-        return 1 / np.bincount(classes)[classes]
-    if not weights.any():
-        raise UnfoldError("every weight is zero")
-    weights = np.abs(weights) / np.abs(weights).max()  # their sum must not overflow
-    return np.divide(weights, np.bincount(classes, weights)[classes], out=np.zeros(len(weights)), where=weights > 0)
 
 
 def _project(scores: Array) -> tuple[Array, Array]:
@@ -180,15 +211,24 @@ def _equal_shares(values: Array, weights: Array, count: int) -> Array:
     return distinct[np.unique(nearest) + 1] + 0.0  # −0.0 becomes 0.0
 
 
-def encode_bins(bins: ScoreBins | None) -> dict[str, Any] | None:
-    """Score bins as JSON values, as saved posteriors and saved spectra hold them."""
+def encode_bins(bins: ScoreRule | None) -> dict[str, Any] | None:
+    """Score bins or clusters as JSON values, as saved posteriors and saved spectra hold them."""
     if bins is None:
         return None
+    if isinstance(bins, ProbabilityClusters):
+        return {"centres": bins.centres.tolist()}
     return {"edges": [inner.tolist() for inner in bins.edges], "columns": bins.columns}
 
 
 def decode_bins(stored: dict[str, Any] | None) -> ScoreBins | None:
-    """The inverse of `encode_bins`."""
+    """The inverse of `encode_bins`, where only bins can have been stored."""
     if stored is None:
         return None
     return ScoreBins(tuple(map(np.array, stored["edges"])), stored["columns"])
+
+
+def decode_rule(stored: dict[str, Any] | None) -> ScoreRule | None:
+    """The inverse of `encode_bins`."""
+    if stored is not None and "centres" in stored:
+        return ProbabilityClusters(np.array(stored["centres"]))
+    return decode_bins(stored)

@@ -9,6 +9,7 @@ from references import counts, exact
 from sklearn.metrics import confusion_matrix
 
 import bayes_unfold as bu
+from bayes_unfold.response.clusters import EVENTS_PER_CLUSTER
 
 C = [[90, 200], [10, 800]]
 NAMES = ["p", "Fe"]
@@ -146,9 +147,12 @@ def test_automatic_bins_keep_enough_events():
     rng = np.random.default_rng(1)
     true = rng.integers(3, size=6000)
     probabilities = rng.dirichlet(np.ones(3), len(true)) + 0.4 * np.eye(3)[true]
-    response = bu.Response.from_scores(true=true, scores=probabilities / 1.4)
-    assert len(response.outcomes) > 6
-    assert response.counts.sum(1).min() >= 100
+    binned = bu.Response.from_scores(true=true, scores=np.log(probabilities / 1.4))
+    assert len(binned.outcomes) > 6
+    assert binned.counts.sum(1).min() >= 100
+    clustered = bu.Response.from_scores(true=true, scores=probabilities / 1.4)
+    assert len(clustered.outcomes) == 30  # ten for each class
+    assert clustered.counts.sum(1).min() >= EVENTS_PER_CLUSTER
 
 
 def test_a_score_on_an_edge_goes_up():
