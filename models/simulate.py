@@ -16,6 +16,7 @@ LOG_MASS = np.log([1, 4, 14, 56])
 
 # As in spectra.toml. Some 2e-6 particles above 10^15 eV arrive per m² sr s, so this exposure gives that many events.
 SPECTRA_THROWN, SPECTRA_EVENTS, SPECTRA_EXPOSURE = 200_000, 4e6, 2e12
+PHOTONS_THROWN = 30_000  # as in photon_paper.toml
 
 
 def energies(rng, size, low, high, index):
@@ -76,6 +77,46 @@ def photon_search(rng):
     save("photon_data.csv", events("proton", 300_000, 2.7).drop(columns="true"))
 
 
+def photon_paper(rng):
+    """Two detectors. The array reconstructs photons at half their energy, and the hybrid detector at 90% of it."""
+    detectors = {
+        "array": {"separation": 3.2, "energy_scale": 0.5, "resolution": 0.12, "events": 120_000, "protons": 600_000},
+        "hybrid": {"separation": 3.8, "energy_scale": 0.9, "resolution": 0.06, "events": 15_000, "protons": 150_000},
+    }
+
+    def table(log_energy, mean_score):
+        score = rng.normal(mean_score, 1, len(log_energy))
+        return pd.DataFrame({"log_energy": centres(log_energy, 2), "score": np.floor(5 * score) / 5})
+
+    def protons(size, mean_score=0.0):
+        return table(energies(rng, size, 18, 20.3, 2.7), mean_score)
+
+    for name, detector in detectors.items():
+        true_energy = energies(rng, PHOTONS_THROWN, 18, 21, 1)
+        log_energy = rng.normal(true_energy + np.log10(detector["energy_scale"]), detector["resolution"])
+        photons = table(log_energy, detector["separation"] + 0.3 * (true_energy - 18))
+        photons = photons.assign(true="photon", log_true_energy=centres(true_energy, per_decade=50))
+        triggered = rng.random(PHOTONS_THROWN) < 0.9 / (1 + np.exp(-5 * (true_energy - 18.2)))
+        save(f"paper_{name}_photons.csv.gz", photons[triggered])
+        for model, shift in {"a": 0.0, "b": -0.03}.items():
+            simulated = protons(detector["protons"], shift)
+            save(
+                f"paper_{name}_protons_{model}.csv",
+                simulated.assign(true="proton", log_true_energy=simulated.log_energy),
+            )
+        save(f"paper_{name}_data.csv", protons(detector["events"]))
+
+    log_energy = pd.Index(np.linspace(18, 21, 31), name="energy")
+    decay = 2e-22 * 10 ** (-1.5 * (log_energy - 18)) * np.exp(-(10 ** (log_energy - 20.3)))
+    pd.DataFrame({"differential_flux": 40 * decay}, log_energy).to_csv(FOLDER / "paper_decay.csv", float_format="%.4g")
+    earlier = {
+        "energy": [18.3, 19.0, 19.5],
+        "integral_flux": [0.06, 0.012, 0.008],
+        "integral_fraction": [0.01, 0.03, 0.2],
+    }
+    pd.DataFrame(earlier).to_csv(FOLDER / "paper_earlier_limits.csv", index=False)
+
+
 def spectra():
     """Showers that migrate in energy. The data follow model A. The true spectra are saved to be drawn beside them."""
     showers = bu.toy_showers(seed=3, events=SPECTRA_EVENTS, thrown=SPECTRA_THROWN)
@@ -98,4 +139,5 @@ def spectra():
 if __name__ == "__main__":
     mass_composition(np.random.default_rng(1))
     photon_search(np.random.default_rng(2))
+    photon_paper(np.random.default_rng(3))
     spectra()

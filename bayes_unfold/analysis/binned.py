@@ -1,6 +1,8 @@
-"""Running an analysis without true energies, in which each bin of reconstructed energy is solved on its own."""
+"""Running an analysis in which each bin of reconstructed energy is solved on its own."""
 
+import operator
 from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import partial
 
 from .._support import checks, parallel
@@ -9,66 +11,98 @@ from .._support.safety import about
 from ..classifiers.ranking import Ranking, rank_classifiers
 from ..validation.result import Validation
 from ..validation.validate import validate
-from . import schema
-from .flux import flux_limits
 from .inputs import Inputs, gather
 from .result import AnalysisResult
+from .search.comparisons import read_comparisons
+from .search.limits import search_limits
+from .search.rows import fluxes_of
+from .search.trials import allow_for_trials
+from .settings import UNNAMED, Common
 from .solve import Solved, solve
-from .sources import Sources
+from .sources import Sources, shared_files
 
 
-def compute(analysis: schema.Analysis, sources: Sources, workers: int | None) -> AnalysisResult:
-    """Read the inputs, and solve and validate every bin."""
-    seed, inputs = checks.seed_number(analysis.seed), gather(analysis, sources)
+def compute(analysis: Common, sources: Sources, workers: int | None) -> AnalysisResult:
+    """Read the inputs, solve and validate every bin, and set the limits of any search."""
+    seed, comparisons = checks.seed_number(analysis.seed), read_comparisons(analysis, sources)
+    warnings = shared_files(analysis, sources.base)
+    inputs, remarks = {}, []
+    for name, part in analysis.parts.items():
+        with nullcontext() if name == UNNAMED else about(f"data set {name!r}"):
+            inputs[name] = gather(part, sources)
+        remarks += [_headed([name], text) for text in inputs[name].remarks]
+        warnings += [_headed([name], text) for text in inputs[name].warnings]
     provenance = sources.provenance(analysis, seed)
 
     if analysis.posterior.engine == "pymc":
         workers = 1  # nutpie already takes every core
     solved = _solve_all(analysis, inputs, seed, workers)
-    fluxes, flux_warnings = flux_limits(analysis, inputs, solved, seed)
+    search = None
+    if analysis.limit:
+        search, search_warnings = search_limits(analysis, inputs, solved, comparisons, seed)
+        warnings += search_warnings
+        if sum(map(len, solved.values())) > 1:
+            solved = {
+                model: [allow_for_trials(found, i % analysis.bins, analysis, search) for i, found in enumerate(bins)]
+                for model, bins in solved.items()
+            }
     validations = {}
     if analysis.validation.toys:
-        first_model = next(iter(solved.values()))
-        validations = {found.bin: _validate(analysis, found, seed, workers) for found in first_model if found.posterior}
+        unfolded = [found for found in next(iter(solved.values())) if found.posterior]
+        validations = {found.place: _validate(analysis, found, seed, workers) for found in unfolded}
     return AnalysisResult(
         analysis=analysis,
         solved=solved,
-        fluxes=fluxes,
+        search=search,
+        fluxes=fluxes_of(analysis, search),
         rankings=_rankings(analysis, solved, seed),
         validations=validations,
-        remarks=inputs.remarks,
+        remarks=[*remarks, *comparisons.remarks],
         provenance=provenance,
         input_files=sources.files,
-        warnings=(*inputs.warnings, *flux_warnings, *_bin_warnings(solved)),
+        warnings=(*warnings, *_bin_warnings(analysis, solved, warnings)),
     )
 
 
-def _solve_all(analysis: schema.Analysis, inputs: Inputs, seed: int, workers: int | None) -> dict[str, list[Solved]]:
-    """Each model's bins. Some may fail, but not all."""
-    tasks = [(index, model) for model in inputs.responses for index in range(analysis.bins)]
-    results = parallel.gather(partial(solve, analysis, inputs, seed), tasks, "Bins", "bins", workers)
-    if all(found.error for found in results):
-        message = results[0].error
-        if len(tasks) > 1:
-            message = f"no bin could be solved; in the first, {message}"
-        raise UnfoldError(message)
-    return {model: [found for found in results if found.model == model] for model in inputs.responses}
+def _solve_all(analysis: Common, inputs: dict[str, Inputs], seed: int, workers: int | None) -> dict[str, list[Solved]]:
+    """Each model's bins, data set by data set. Some may fail, but not all of a data set's."""
+    parts, models = analysis.parts, next(iter(inputs.values())).responses
+    tasks = [
+        partial(solve, parts[name], inputs[name], seed + number * analysis.bins, name, index, model)
+        for model in models
+        for number, name in enumerate(parts)
+        for index in range(analysis.bins)
+    ]
+    results = parallel.gather(operator.call, tasks, "Bins", "bins", workers)
+    for name in parts:
+        own = [found for found in results if found.data_set == name]
+        if all(found.error for found in own):
+            message = str(own[0].error)
+            if len(own) > 1:
+                message = f"no bin could be solved; in the first, {message}"
+            raise UnfoldError(message if name == UNNAMED else f"data set {name!r}: {message}")
+    return {model: [found for found in results if found.model == model] for model in models}
 
 
-def _bin_warnings(solved: dict[str, list[Solved]]) -> Iterator[str]:
-    """Each warning, headed by its bin and its model where there are several."""
+def _headed(places: list[str], text: str) -> str:
+    where = ", ".join(filter(None, places))
+    return f"{where}: {text}" if where else text
+
+
+def _bin_warnings(analysis: Common, solved: dict[str, list[Solved]], given: list[str]) -> Iterator[str]:
+    """Each warning not yet `given`, headed by its data set, its bin and its model where there are several."""
     for model, bins in solved.items():
         for found in bins:
-            where = []
-            if len(bins) > 1:
+            where = [found.data_set]
+            if analysis.bins > 1:
                 where.append(f"reconstructed energy bin {found.bin}")
             if len(solved) > 1:
                 where.append(model)
-            for text in found.warnings:
-                yield f"{', '.join(where)}: {text}" if where else text
+            of_bin = [text for text in given if found.bin in text or analysis.energy is None]
+            yield from (_headed(where, text) for text in found.warnings if not any(text in old for old in of_bin))
 
 
-def _validate(analysis: schema.Analysis, found: Solved, seed: int, workers: int | None) -> Validation:
+def _validate(analysis: Common, found: Solved, seed: int, workers: int | None) -> Validation:
     """Toys at the fitted composition."""
     assert found.posterior is not None
     posterior, limit = found.posterior, analysis.limit
@@ -87,7 +121,7 @@ def _validate(analysis: schema.Analysis, found: Solved, seed: int, workers: int 
     )
 
 
-def _rankings(analysis: schema.Analysis, solved: dict[str, list[Solved]], seed: int) -> dict[str, Ranking]:
+def _rankings(analysis: Common, solved: dict[str, list[Solved]], seed: int) -> dict[str, Ranking]:
     """For each bin that has a response, the models in order of their total cost or gain."""
     costs = analysis.costs
     if costs is None:
@@ -97,7 +131,7 @@ def _rankings(analysis: schema.Analysis, solved: dict[str, list[Solved]], seed: 
         responses = {found.model: found.response for found in models if found.response}
         if responses:
             with about("costs"):
-                rankings[models[0].bin] = rank_classifiers(
+                rankings[models[0].place] = rank_classifiers(
                     responses, costs.weights, costs.rows, costs.kind, level=analysis.level, seed=seed
                 )
     return rankings

@@ -8,8 +8,9 @@ from typing import Any
 from .._support.display import Description, Result, Table, plain
 from ..classifiers.ranking import Ranking
 from ..validation.result import Validation
-from . import display, schema, summary
-from .flux import Flux
+from . import display, summary
+from .search.result import Flux, Search
+from .settings import Common
 from .solve import Solved
 from .summary import LimitRow, QuantityRow
 
@@ -26,6 +27,10 @@ class AnalysisResult(Result):
         The checked settings.
     solved : dict
         `solved[model][i]` holds the results for energy bin i under that model. The first model gives central values.
+        Several data sets follow one another, each with all of its bins.
+    search
+        If there is a `[limit]`, the limits of all data sets together: rows in `integral`, `differential`, `by_index`
+        and `spectra`, and in `weakest` the same limits as `bu.plots` takes them.
     fluxes : list
         The flux limits of each bin, if the analysis gives an exposure.
     rankings, validations : dict
@@ -54,8 +59,9 @@ class AnalysisResult(Result):
     [0.3, 0.7]
     """
 
-    analysis: schema.Analysis
+    analysis: Common
     solved: dict[str, list[Solved]]
+    search: Search | None
     fluxes: list[Flux]
     rankings: dict[str, Ranking]
     validations: dict[str, Validation]
@@ -92,7 +98,7 @@ class AnalysisResult(Result):
         -------
         list of QuantityRow
             Each has `bin`, `model`, `quantity`, `mean`, `sd`, the interval's `low` and `high`, `established`, and the
-            range of all models' means, from `models_low` to `models_high`.
+            range of all models' means, from `models_low` to `models_high`, and `data_set`.
 
         Examples
         --------
@@ -146,7 +152,7 @@ class AnalysisResult(Result):
         return [row for row in rows if row.model == model]
 
     def limit_rows(self) -> list[LimitRow]:
-        """The weakest limit of each bin that has one."""
+        """The weakest limit of each bin of each data set alone, where it has one."""
         return [row for row in map(summary.weakest_limit, self.bins) if row is not None]
 
     def describe(self) -> Description:
@@ -154,7 +160,7 @@ class AnalysisResult(Result):
         return display.analysis(self)
 
     def named_tables(self, full_precision: bool = False) -> dict[str, Table]:
-        """The headline tables by file name; with `full_precision`, as plain numbers for every model."""
+        """Every table by file name; with `full_precision`, as plain numbers for every model."""
         return display.named_tables(self, full_precision)
 
     def to_dict(self) -> dict[str, Any]:
@@ -167,6 +173,7 @@ class AnalysisResult(Result):
                 "composition": [row._asdict() for row in self.composition()],
                 "mean_log_mass": [row._asdict() for row in self.mean_log_mass()],
                 "fluxes": self.fluxes,
+                "search": self.search,
                 "results": [_solved_as_dict(found, self.analysis.level) for found in self.each_solved],
                 "rankings": self.rankings,
                 "validations": self.validations,

@@ -8,8 +8,9 @@ from typing import Any
 from .._support import parallel
 from .._support.errors import UnfoldError
 from .._support.safety import PathLike, about
-from . import binned, schema
+from . import binned, parsing
 from .result import AnalysisResult
+from .settings import Analysis, Combined, Common
 from .sources import Sources
 from .spectra import run as spectra_run
 from .spectra import schema as spectra_schema
@@ -34,7 +35,7 @@ def run_analysis(
     Returns
     -------
     AnalysisResult or SpectraAnalysisResult
-        The results of every bin under every model or, if the responses have a `true_energy`, the spectra.
+        The results of every bin under every model or, if there is a `spectra` section, the spectra.
 
     Examples
     --------
@@ -69,14 +70,16 @@ def run_analysis(
     return result
 
 
-def parse(settings: Mapping[str, Any]) -> schema.Analysis | spectra_schema.Analysis:
+def parse(settings: Mapping[str, Any]) -> Common | spectra_schema.Analysis:
     """Checked settings, of the kind of analysis that their keys ask for."""
     if spectra_schema.asks_for_spectra(settings):
-        return schema.parse(settings, spectra_schema.Analysis)
-    return schema.parse(settings, schema.Analysis)
+        return parsing.parse(settings, spectra_schema.Analysis)
+    if isinstance(settings.get("data"), list | tuple):
+        return parsing.parse(settings, Combined)
+    return parsing.parse(settings, Analysis)
 
 
-def _read(path: PathLike) -> schema.Analysis | spectra_schema.Analysis:
+def _read(path: PathLike) -> Common | spectra_schema.Analysis:
     with about(path):
         try:
             return parse(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))

@@ -1,23 +1,21 @@
-"""The analysis file: its keys, and errors that name them."""
+"""The sections of an analysis file, and their keys."""
 
-from collections import Counter
-from collections.abc import Mapping
+import math
+import sys
 from itertools import pairwise
-from typing import Annotated, Any, Literal, Self, get_args
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from .._support import checks
-from .._support.errors import UnfoldError
 from .._support.types import Array
+from ..classifiers.cuts import MOST_HOLDOUT
 from ..limits.method_names import LimitMethod
 
 FORMAT_VERSION = 1
 EXPOSURE_UNIT = "km² sr yr"
-
-# In [selection] a list has an entry for each bin, while a tuple or an array has one for each class.
-_KEPT_AS_GIVEN = ("events", "efficiency", "error")
+CUT_OBJECTIVES = ("limit", "discovery", "median")
 
 
 def listed(value: Any) -> list[Any]:
@@ -25,15 +23,9 @@ def listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def _as_in_toml(value: Any) -> Any:
-    """NumPy's values, tuples and ranges as the numbers and lists that a file would give. Labelled values stay."""
-    if isinstance(value, np.ndarray | np.generic) and not np.ma.isMaskedArray(value):
-        return value.tolist()
-    if isinstance(value, list | tuple | range):
-        return [_as_in_toml(item) for item in value]
-    if isinstance(value, Mapping) and not isinstance(value, Counter):  # a Counter may spell one name in several ways
-        return {key: item if key in _KEPT_AS_GIVEN else _as_in_toml(item) for key, item in value.items()}
-    return value
+def in_bin(values: list[Any], index: int) -> Any:
+    """A setting given once, or once for each bin."""
+    return values[index if len(values) > 1 else 0]
 
 
 def _increasing(values: list[float]) -> list[float]:
@@ -42,12 +34,35 @@ def _increasing(values: list[float]) -> list[float]:
     return values
 
 
+def _open_at_most_above(edges: list[float]) -> list[float]:
+    if not all(map(math.isfinite, edges[:-1])) or math.isnan(edges[-1]):
+        raise ValueError("must be finite numbers, except that the last may be inf")
+    return _increasing(edges)
+
+
+def _is_finite_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) <= sys.float_info.max
+
+
+def _cut(value: Any) -> Any:
+    if _is_finite_number(value):
+        return float(value)
+    if isinstance(value, list) and value and all(map(_is_finite_number, value)):
+        return [float(item) for item in value]
+    if value is None or (isinstance(value, str) and value in CUT_OBJECTIVES):
+        return value
+    raise ValueError(f"must be a number, a list of numbers or one of {', '.join(CUT_OBJECTIVES)}, not {value!r:.60}")
+
+
 Name = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, int) else value)]
 Positive = Annotated[float, Field(gt=0)]
 Relative = Annotated[float, Field(ge=0, le=1)]
 Edges = Annotated[list[float], Field(max_length=1000), AfterValidator(_increasing)]
 Several = Annotated[list[Any], BeforeValidator(listed), Field(min_length=1)]
 ByBin = Annotated[list[Any], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
+Exposures = Annotated[list[Positive], BeforeValidator(listed)]
+File = Annotated[str, BeforeValidator(lambda path: str(path) if isinstance(path, Path) else path)]
+SpectralIndex = Annotated[float, Field(gt=1, le=10)]
 Rows = Literal["predicted", "true"]
 
 
@@ -107,6 +122,8 @@ class Simulation(Data):
     weight: str | None = None
     rows: Rows | None = None
     test_size: Any = None
+    true_energy: str | None = None
+    thrown: Any = None
 
     @model_validator(mode="after")
     def _fits_source(self) -> Self:
@@ -116,13 +133,19 @@ class Simulation(Data):
             raise ValueError("rows and test_size apply only to a matrix")
         if self.counts is not None and self.rows is None:
             raise ValueError('counts need rows = "predicted" or "true"')
+        if (self.true_energy is None) != (self.thrown is None):
+            raise ValueError("true_energy and thrown need each other")
         return self
 
 
 class Energy(Section):
-    """The energy bins."""
+    """The energy bins. The last is open if its upper edge is infinite."""
 
-    edges: Annotated[Edges, Field(min_length=2)]
+    edges: Annotated[
+        list[Annotated[float, Field(allow_inf_nan=True)]],
+        Field(min_length=2, max_length=1000),
+        AfterValidator(_open_at_most_above),
+    ]
     log10: bool
     unit: str = "eV"
 
@@ -131,26 +154,51 @@ class Energy(Section):
         """The edges in `unit`."""
         return 10 ** np.array(self.edges) if self.log10 else np.array(self.edges)
 
+    @property
+    def is_open(self) -> bool:
+        """Whether the last bin has no upper end."""
+        return math.isinf(self.edges[-1])
+
     @model_validator(mode="after")
     def _physical(self) -> Self:
-        if (self.log10 and max(map(abs, self.edges)) > 50) or (not self.log10 and self.edges[0] <= 0):
+        finite = filter(math.isfinite, self.edges)
+        if (self.log10 and max(map(abs, finite)) > 50) or (not self.log10 and self.edges[0] <= 0):
             raise ValueError("edges must be positive energies or, with log10 = true, their logarithms")
         _increasing(self.energies.tolist())
         return self
 
 
 class Score(Section):
-    """How scores become outcomes; with no key, automatically."""
+    """How scores become outcomes; with no key, automatically.
 
-    cut: float | None = None
+    `cut` is one number, a list with a number `per` bin or threshold, or the objective by which each is chosen.
+    """
+
+    cut: Annotated[Any, AfterValidator(_cut)] = None
+    per: Literal["bin", "threshold"] | None = None
+    holdout: Annotated[float, Field(gt=0, le=MOST_HOLDOUT)] | None = None
     edges: Annotated[Edges, Field(min_length=1)] | None = None
     bins: Annotated[int, Field(ge=2, le=1000)] | None = None
 
     @model_validator(mode="after")
     def _one_rule(self) -> Self:
-        if len(self.model_fields_set) > 1:
+        if len(self.model_fields_set - {"per", "holdout"}) > 1:
             raise ValueError("takes one of cut, edges and bins")
+        if self.per and not self.has_several_cuts:
+            raise ValueError("per needs a cut that is a list, or the objective by which cuts are chosen")
+        if self.holdout and not self.objective:
+            raise ValueError(f"holdout needs a cut that is chosen, by one of {', '.join(CUT_OBJECTIVES)}")
         return self
+
+    @property
+    def objective(self) -> Any:
+        """What the cuts are chosen for; None if they are given."""
+        return self.cut if isinstance(self.cut, str) else None
+
+    @property
+    def has_several_cuts(self) -> bool:
+        """Whether each bin or threshold has a cut of its own."""
+        return isinstance(self.cut, list | str)
 
 
 class Selection(Section):
@@ -169,17 +217,49 @@ class Posterior(Section):
     masses: dict[str, Positive] | None = None
 
 
-class Limit(Section):
-    """The class to set limits on, the method and the systematics."""
+class Uncertainties(Section):
+    """Relative systematic errors."""
 
-    signal: Name
-    method: LimitMethod = "bayes"
-    exposure: Annotated[list[Positive], BeforeValidator(listed)] | None = None
-    exposure_unit: str = EXPOSURE_UNIT
-    spectral_index: Annotated[float, Field(gt=1, le=10)] = 2.0
     background_uncertainty: Relative = 0.0
     efficiency_uncertainty: Relative = 0.0
     exposure_uncertainty: Relative = 0.0
+
+
+class DataSet(Data, Uncertainties):
+    """A `[[data]]`: one detector or period, with all that is its own."""
+
+    name: Name
+    response: Annotated[list[Simulation], BeforeValidator(listed), Field(min_length=1)]
+    exposure: Exposures | None = None
+    selection: Selection | None = None
+    cuts: Score | None = None
+
+
+class NamedTable(Section):
+    """A file of values against energy, and its name in figures and tables."""
+
+    name: Name
+    file: File
+
+
+NamedTables = Annotated[list[NamedTable], BeforeValidator(listed)]
+
+
+class Limit(Uncertainties):
+    """The class to set limits on, the method, the systematics that all data share, and what to compare with."""
+
+    signal: Name
+    method: LimitMethod = "bayes"
+    exposure: Exposures | None = None
+    exposure_unit: str = EXPOSURE_UNIT
+    spectral_index: SpectralIndex = 2.0
+    other_indices: Annotated[list[SpectralIndex], Field(max_length=20)] | None = None
+    thresholds: Annotated[Edges, Field(min_length=1)] | None = None
+    all_particle_flux: Annotated[list[Positive], BeforeValidator(listed)] | None = None
+    all_particle_uncertainty: Relative | None = None
+    spectrum: NamedTables | None = None
+    other_limit: NamedTables | None = None
+    curve: NamedTables | None = None
 
 
 class Metrics(Section):
@@ -212,87 +292,3 @@ class Preamble(Section):
     level: Annotated[float, Field(gt=0, lt=1)] = 0.95
     classes: list[Name] | None = None
     outcomes: list[Name] | None = None
-
-
-class Analysis(Preamble):
-    """The whole file, for an analysis without true energies."""
-
-    data: Data | None = None
-    response: Annotated[list[Simulation], BeforeValidator(listed), Field(min_length=1)]
-    energy: Energy | None = None
-    score: Score | None = None
-    selection: Selection | None = None
-    posterior: Posterior = Posterior()
-    limit: Limit | None = None
-    metrics: Metrics | None = None
-    costs: Costs | None = None
-    validation: Validation = Validation()
-
-    @property
-    def bins(self) -> int:
-        """The number of energy bins; 1 if there are no edges."""
-        return len(self.energy.edges) - 1 if self.energy else 1
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        sources: dict[str, Data] = {f"response[{i}]": source for i, source in enumerate(self.response)}
-        sources |= {"data": self.data} if self.data else {}
-        by_score = {source.score is not None for source in sources.values()}
-        for key, source in sources.items():
-            if source.events is not None and (source.energy is None) != (self.energy is None):
-                raise ValueError(f"{key}.energy and the [energy] section need each other")
-            if source.file is not None and len(source.file) != self.bins:
-                raise ValueError(f"{key}.file needs one file for each of the {self.bins} energy bins")
-        per_bin = {"limit.exposure": self.limit.exposure if self.limit else None}
-        if self.selection:
-            per_bin |= {"selection.efficiency": self.selection.efficiency, "selection.error": self.selection.error}
-        for key, values in per_bin.items():
-            if values is not None and len(values) not in (1, self.bins):
-                raise ValueError(f"{key} needs one entry, or one for each of the {self.bins} energy bins")
-        faults = {
-            "each response needs a name of its own": len({r.name for r in self.response}) < len(self.response),
-            "either all of data and responses have a score column, or none": len(by_score) > 1,
-            "[score] needs events with a score column": self.score and True not in by_score,
-            "[data] is missing": not self.data and (self.limit or self.selection or not (self.metrics or self.costs)),
-            "[costs] needs classes, to give the order of its weights": self.costs and not self.classes,
-        }
-        for fault, present in faults.items():
-            if present:
-                raise ValueError(fault)
-        return self
-
-
-def parse[Kind: Preamble](settings: Mapping[str, Any], kind: type[Kind]) -> Kind:
-    """Checked settings, from the keys of an analysis file or a mapping."""
-    settings = _as_in_toml(settings)
-    version = settings.get("format")
-    if isinstance(version, int) and version != FORMAT_VERSION:
-        raise UnfoldError(f"format = {version} is not known to this release, which reads format = {FORMAT_VERSION}")
-    try:
-        return kind.model_validate(dict(settings))
-    except ValidationError as error:
-        # A misspelt key also shows up as a missing one, so it comes first.
-        faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        raise UnfoldError(_explain(faults[0], kind)) from None
-
-
-def _section_in(annotation: Any) -> Any:
-    """The section that a type such as `list[Simulation]` or `Energy | None` holds; None if it holds none."""
-    if isinstance(annotation, type) and issubclass(annotation, Section):
-        return annotation
-    return next(filter(None, map(_section_in, get_args(annotation))), None)
-
-
-def _explain(fault: Any, kind: type[Preamble]) -> str:
-    where = fault["loc"]
-    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in where).lstrip(".")
-    if fault["type"] == "extra_forbidden":
-        section = _section_in(kind.model_fields[where[0]].annotation) if len(where) > 1 else kind
-        return f"unknown key {key}; {checks.suggestion(where[-1], section.model_fields)}"
-    if fault["type"] == "missing":
-        advice = f"; start the file with format = {FORMAT_VERSION}" if key == "format" else ""
-        return f"the key {key} is missing{advice}"
-    if fault["type"] == "value_error":
-        return ": ".join(filter(None, [key, str(fault["ctx"]["error"])]))
-    message = "input should be a table" if fault["type"] == "model_type" else fault["msg"][0].lower() + fault["msg"][1:]
-    return f"{key}: {message}, not {fault['input']!r:.60}"

@@ -1,6 +1,6 @@
 """One energy bin under one model."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -21,9 +21,15 @@ from ..limits.upper import UpperLimit, upper_limit
 from ..response.response import Response
 from . import schema
 from .inputs import Inputs
+from .schema import in_bin
+from .settings import UNNAMED, Analysis
 
-_NOTICEABLE_SIGMA, _DISCOVERY_SIGMA = 1.6, 5
-"""An excess between these, from about p = 0.05 up to the customary threshold, could be mistaken for a signal."""
+
+def place(data_set: str, bin_name: str) -> str:
+    """A bin's name, after that of its data set if there are several."""
+    if data_set == UNNAMED:
+        return bin_name
+    return data_set if bin_name == "all" else f"{data_set}: {bin_name}"
 
 
 @dataclass
@@ -32,6 +38,9 @@ class Solved:
 
     `posterior` is of the particles arriving if the analysis gives a selection; `comparison` is always of the data.
     A bin with no events has its limits, but no `posterior`, `comparison` or `metrics`.
+
+    `limit` and `significance` are of this bin of this data set alone. `global_p_value` is of all data sets in this bin,
+    and allows for every trial.
     """
 
     bin: str
@@ -47,6 +56,14 @@ class Solved:
     expected: ExpectedLimit | None = None
     significance: Significance | None = None
     metrics: Metrics | None = None
+    data_set: str = UNNAMED
+    cut: float | None = None
+    global_p_value: float | None = None
+
+    @property
+    def place(self) -> str:
+        """The bin, after its data set if that has a name."""
+        return place(self.data_set, self.bin)
 
     @property
     def empty(self) -> bool:
@@ -60,31 +77,23 @@ class Solved:
             return (f"Not solved: {self.error}.",)
         parts = (self.posterior, self.limit, self.metrics, self.response)
         found = [text for part in parts if part is not None for text in part.warnings]
-        z = self.significance.z if self.significance else 0.0
-        if _NOTICEABLE_SIGMA < z < _DISCOVERY_SIGMA:
-            found.append(
-                f"An excess of {z:.1f} sigma, before counting the bins tried, is no discovery; quote the limit."
-            )
         return tuple(dict.fromkeys(found))
 
 
-def in_bin(values: list[Any], index: int) -> Any:
-    """A setting given once, or once for each bin."""
-    return values[index if len(values) > 1 else 0]
-
-
-def solve(analysis: schema.Analysis, inputs: Inputs, seed: int, task: tuple[int, str]) -> Solved:
-    """Solve the `task`, a bin's number and a model's name. A bin that fails records why."""
-    index, model = task
-    found = Solved(inputs.bins[index], model)
+def solve(analysis: Analysis, inputs: Inputs, seed: int, data_set: str, index: int, model: str) -> Solved:
+    """Solve the bin `index` of a data set. A bin that fails records why."""
+    unsolved = Solved(inputs.bins[index], model, data_set=data_set)
+    if inputs.outcomes:
+        unsolved.cut = inputs.outcomes.cut(index)
+    found = replace(unsolved)
     try:
         _fill(found, analysis, inputs, index, seed + index)
     except UnfoldError as error:
-        return Solved(found.bin, model, error=str(error))
+        return replace(unsolved, error=str(error))
     return found
 
 
-def _fill(found: Solved, analysis: schema.Analysis, inputs: Inputs, index: int, seed: int) -> None:
+def _fill(found: Solved, analysis: Analysis, inputs: Inputs, index: int, seed: int) -> None:
     response, level, limit = inputs.response(found.model, index), analysis.level, analysis.limit
     found.response = response
     if inputs.observed is not None:
@@ -97,7 +106,7 @@ def _fill(found: Solved, analysis: schema.Analysis, inputs: Inputs, index: int, 
         if not found.empty:
             _unfold(found, analysis, response, observed, index, seed)
         if limit:
-            found.limit = limit_for(analysis, response, observed, seed)
+            found.limit = upper_limit(response, observed, level=level, seed=seed, **_limit_settings(limit))
             found.significance = significance(
                 response, observed, limit.signal, background_uncertainty=limit.background_uncertainty
             )
@@ -108,9 +117,7 @@ def _fill(found: Solved, analysis: schema.Analysis, inputs: Inputs, index: int, 
         )
 
 
-def _unfold(
-    found: Solved, analysis: schema.Analysis, response: Response, observed: Array, index: int, seed: int
-) -> None:
+def _unfold(found: Solved, analysis: Analysis, response: Response, observed: Array, index: int, seed: int) -> None:
     settings, limit = analysis.posterior, analysis.limit
     if limit:  # the composition must not claim a signal that the background's systematic error explains
         response = SearchData.of(response, observed, limit.signal, limit.background_uncertainty).response
@@ -137,9 +144,3 @@ def _selection_in_bin(selection: schema.Selection, index: int) -> tuple[Any, Any
 def _limit_settings(limit: schema.Limit) -> dict[str, Any]:
     """The arguments that a limit and its expectation share."""
     return limit.model_dump(include={"signal", "method", "background_uncertainty", "efficiency_uncertainty"})
-
-
-def limit_for(analysis: schema.Analysis, response: Response, observed: Array, seed: int) -> UpperLimit:
-    """The upper limit on these data, as the analysis's [limit] section asks for it."""
-    assert analysis.limit is not None
-    return upper_limit(response, observed, level=analysis.level, seed=seed, **_limit_settings(analysis.limit))

@@ -3,15 +3,17 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 from pathlib import Path
 from typing import Any, Protocol
 
 from .._support.display import plain
 from .._support.errors import UnfoldError
-from .._support.safety import about
+from .._support.safety import about, real_path
 from ..io import events
 from ..version import __version__
 from .schema import Preamble
+from .settings import Common
 
 
 class EventSource(Protocol):
@@ -66,3 +68,35 @@ class Sources:
                 hashes[name.as_posix()] = hashlib.file_digest(file, "sha256").hexdigest()
         settings = plain(analysis.model_dump(exclude_none=True))
         return {"version": __version__, "seed": seed, "settings": settings, "input_sha256": hashes | self.frame_hashes}
+
+
+def identities(table: events.Events) -> list[Any]:
+    """For each of a table's files and frames, a value that is equal wherever the same one is named."""
+    return [(real_path(item), table.tree) if isinstance(item, Path) else id(item) for item in table.sources]
+
+
+def overlap(first: events.Events, second: events.Events) -> bool:
+    """Whether two tables have a file or a frame in common."""
+    return not set(identities(first)).isdisjoint(identities(second))
+
+
+def shared_files(analysis: Common, base: Path) -> list[str]:
+    """Refuse data that two data sets would both count, and warn of a simulation that they share."""
+
+    def tables(sections: Sequence[Any]) -> list[events.Events]:
+        given = [(source.events or source.file, source) for source in sections]
+        return [events.Events(events.sources_of(files, base), own.columns, own.tree) for files, own in given if files]
+
+    def share(first: Sequence[Any], second: Sequence[Any]) -> bool:
+        return any(overlap(one, other) for one in tables(first) for other in tables(second))
+
+    warnings = []
+    for (name, part), (other_name, other) in combinations(analysis.parts.items(), 2):
+        if analysis.limit and share([part.data], [other.data]):
+            raise UnfoldError(f"data: {name!r} and {other_name!r} read the same events, which would count twice")
+        if analysis.limit and share(part.response, other.response):
+            warnings.append(
+                f"{name} and {other_name} share a simulation, but its statistical error is taken as independent in "
+                "each, which understates it. Give each its own events, or make them one data set."
+            )
+    return warnings

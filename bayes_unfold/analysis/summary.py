@@ -4,11 +4,12 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
 from .._support.labels import loosely
+from ..limits.excess import sigmas
 from .solve import Solved
 
 
 class QuantityRow(NamedTuple):
-    """One quantity in one bin. The statistics are one model's; the last two fields span all models' means."""
+    """One quantity in one bin under one model; `models_low` and `models_high` span all means."""
 
     bin: str
     model: str
@@ -20,10 +21,11 @@ class QuantityRow(NamedTuple):
     established: bool
     models_low: float
     models_high: float
+    data_set: str
 
 
 class LimitRow(NamedTuple):
-    """One bin's weakest limit, with its model and its expectation, and the least significance of any model."""
+    """One bin's weakest limit, with its model and its expectation, and the least local and global significances."""
 
     bin: str
     model: str
@@ -32,6 +34,7 @@ class LimitRow(NamedTuple):
     fraction_limit: float
     median_expected: float
     least_sigma: float
+    global_sigma: float
 
 
 def fraction_rows(found: Solved, level: float) -> list[QuantityRow]:
@@ -52,6 +55,7 @@ def fraction_rows(found: Solved, level: float) -> list[QuantityRow]:
             established=bool(established[i]),
             models_low=float(posterior.mean[i]),
             models_high=float(posterior.mean[i]),
+            data_set=found.data_set,
         )
         for i, name in enumerate(posterior.classes)
     ]
@@ -74,6 +78,7 @@ def mass_rows(found: Solved, level: float) -> list[QuantityRow]:
         established=True,
         models_low=mass.mean,
         models_high=mass.mean,
+        data_set=found.data_set,
     )
     return [row]
 
@@ -95,13 +100,14 @@ def weakest_limit(models: Sequence[Solved]) -> LimitRow | None:
     """The row of one bin; None if no model gave a limit there."""
     rows = [
         LimitRow(
-            bin=found.bin,
+            bin=found.place,
             model=found.model,
             events=int(found.limit.data.events),
             count_limit=found.limit.count,
             fraction_limit=found.limit.fraction,
             median_expected=found.expected.median,
             least_sigma=found.significance.z,
+            global_sigma=found.significance.z if found.global_p_value is None else sigmas(found.global_p_value),
         )
         for found in models
         if found.limit and found.expected and found.significance

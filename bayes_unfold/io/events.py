@@ -3,7 +3,7 @@
 import glob
 import hashlib
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,18 +57,28 @@ class Batch(NamedTuple):
     numbers: dict[str, Array]
     rows: int
 
+    def where(self, kept: Array) -> "Batch":
+        """Only the rows for which `kept` is true."""
+        return Batch(
+            {role: column._replace(codes=column.codes[kept]) for role, column in self.labels.items()},
+            {role: values[kept] for role, values in self.numbers.items()},
+            int(kept.sum()),
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Events:
     """Files or data frames, and the heading of the column that plays each role.
 
     `tree` picks one of several tables in a ROOT or HDF5 file. `declared` has the names that the user gave to classes.
+    With `wanted_class`, only the events whose true label it accepts are read.
     """
 
     sources: Sequence[Any]
     columns: dict[str, str]
     tree: str | None = None
     declared: Collection[str] = ()
+    wanted_class: Callable[[str], bool] | None = None
 
     def batches(self, source: Any) -> Iterator[Batch]:
         """The events of one of the sources. Call it within `reading(source)`."""
@@ -118,6 +128,9 @@ class Events:
             if role not in LABELS
         }
         batch = Batch(named, numbers, len(piece.columns[0]))
+        if self.wanted_class:
+            true = named["true"]
+            batch = batch.where(true.among({name for name in true.names if name and self.wanted_class(name)}))
         return _without_empty_lines(batch) if piece.lines is not None and len(columns) > 1 else batch
 
 
@@ -142,13 +155,7 @@ def _without_empty_lines(batch: Batch) -> Batch:
             empty &= column.among({None})
     for values in batch.numbers.values():
         empty &= np.isnan(values)
-    if not empty.any():
-        return batch
-    return Batch(
-        {role: column._replace(codes=column.codes[~empty]) for role, column in batch.labels.items()},
-        {role: values[~empty] for role, values in batch.numbers.items()},
-        batch.rows - int(empty.sum()),
-    )
+    return batch.where(~empty) if empty.any() else batch
 
 
 @contextmanager

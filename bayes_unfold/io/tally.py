@@ -63,7 +63,8 @@ class Tally:
 
     def classes(self) -> list[Any]:
         """The true classes, with spellings that are loosely alike taken as one."""
-        return list(dict.fromkeys(labels.unify(self.names("true"), self.names("predicted")).values()))
+        predicted = self.names("predicted") if "predicted" in self.cells else []
+        return list(dict.fromkeys(labels.unify(self.names("true"), predicted).values()))
 
     def table(self, **bins: int) -> WeightTable:
         """The events in the given bins, such as `energy=2`, by outcome and class. Other bins are summed over."""

@@ -37,7 +37,11 @@ def check(seed):
     if one_cut:
         settings["limit"] = {"signal": SIGNAL, "method": str(rng.choice(METHODS)), "exposure": 100.0}
         if column == "score":
-            settings["score"] = {"cut": round(rng.uniform(-separation / 2, 0), 2)}
+            cuts = rng.uniform(-separation / 2, 0, len(ENERGY_EDGES) - 1).round(2).tolist()
+            per = str(rng.choice(["bin", "threshold"]))
+            settings["score"] = [{"cut": cuts[0]}, {"cut": cuts, "per": per}, {"cut": "median", "per": per}][seed % 3]
+        if rng.random() < 0.5:
+            settings["energy"]["edges"] = [*ENERGY_EDGES[:-1], np.inf]
 
     def with_events(simulation, data, **changes):
         columns = {column: column, "energy": "energy"}
@@ -67,11 +71,12 @@ def check(seed):
         write_events(rng, simulation, folder, "simulation", parts=4)
         write_events(rng, data, folder, "data", parts=2)
         path = write_analysis(with_events("simulation_*", "data_*"), folder)
+        path.write_text(path.read_text(encoding="utf-8").replace("Infinity", "inf"), encoding="utf-8")
         from_file = _require_same_analysis("an analysis file, on split files", plain, path)
         if seed % REPORT_EVERY == 0:
             with must_answer(change := "the command line"):
                 printed = command("run", path, output=folder / "results")
-            for part in ("composition", "fluxes"):
+            for part in ("composition", "fluxes", "search"):
                 assert printed[part] == from_file.to_dict()[part], f"{change} gives other {part}"
 
 

@@ -250,7 +250,8 @@ def test_without_true_energy_the_bins_are_called_reconstructed(name, root, monke
     monkeypatch.chdir(root / "models")
     settings = tomllib.loads((root / "models" / name).read_text(encoding="utf-8"))
     result = bu.run_analysis(settings | {"validation": {"toys": 0}}, workers=1)
-    assert {table.header[0] for table in result.tables()} == {"log10 reconstructed energy"}
-    assert {table.header[0] for table in result.named_tables(full_precision=True).values()} == {"bin"}
+    by_energy = [table for table in result.tables() if not table.title.startswith(("Checks", "Cuts", "Systematic"))]
+    assert {table.header[0] for table in by_energy} == {"log10 reconstructed energy"}
+    assert not [name for name, table in result.named_tables(full_precision=True).items() if " " in table.header[0]]
     assert all("reconstructed energy" in ax.get_xlabel() for _, ax in headline_figures(result))
-    assert "reconstructed energy" in result.notes()[0] and "[spectra]" in result.notes()[1]
+    assert "reconstructed energy" in result.notes()[0] and "true_energy and thrown" in result.notes()[1]

@@ -8,33 +8,52 @@ from matplotlib.axes import Axes
 from ..._support.display import percent
 from ...plots import plot_comparison, plot_limit
 from ...plots.canvas import DODGE_WIDTH, MARKERS, dodge, file_axes, legend, literal, name_ticks
+from ...response.binning import bin_names
+from ..display import measured_composition
 from ..result import AnalysisResult
 from ..summary import QuantityRow
+from . import search_products
 
-_ARROW_LENGTH = 0.3
-"""Of an upper limit's arrow, as a share of the limit."""
+_RARE = 0.01
+"""A fraction below this shows only on a logarithmic axis."""
 
 
 def headline_figures(result: AnalysisResult) -> Iterator[tuple[str, Axes]]:
     """Each figure with its file name."""
-    analysis, models = result.analysis, result.bins[0]
-    if analysis.energy:
-        if any(np.isfinite(flux.in_bin) for flux in result.fluxes):
-            yield "flux", _flux(result)
-        if rows := result.composition():
-            yield "composition", _against_energy(result, rows, "fraction")
-        if rows := result.mean_log_mass():
-            yield "mean_log_mass", _against_energy(result, rows, r"$\langle \ln A \rangle$")
-    else:
-        if limits := [found.limit for found in models if found.limit]:
-            yield "limit", plot_limit(max(limits, key=lambda limit: limit.count), file_axes())
-        if len(models) > 1 or analysis.selection:
-            if rows := result.composition(central=False):
-                yield "composition", _by_model(result, rows)
-        elif models[0].comparison:
-            yield "composition", plot_comparison(models[0].comparison, file_axes())
+    analysis = result.analysis
+    if result.search and analysis.energy:
+        yield from search_products.figures(result.search, analysis.has_exposure)
+    elif len(result.bins) == 1 and (limits := [found.limit for found in result.bins[0] if found.limit]):
+        yield "limit", plot_limit(max(limits, key=lambda limit: limit.count), file_axes())
+    for number, data_set in enumerate(analysis.parts, 1):
+        for name, ax in _compositions(result, data_set):
+            if data_set:
+                ax.set_title(f"{literal(data_set)}\n{ax.get_title()}", fontsize="medium")
+            yield f"{name}_data{number}" if data_set else name, ax
     if result.rankings:
         yield "costs", _costs(result)
+
+
+def _compositions(result: AnalysisResult, data_set: str) -> Iterator[tuple[str, Axes]]:
+    analysis = result.analysis
+    rows = [row for row in measured_composition(result, central=bool(analysis.energy)) if row.data_set == data_set]
+    if analysis.energy:
+        if rows:
+            yield "composition", _scaled_for(rows, _against_energy(result, rows, "fraction"), result)
+        if masses := [row for row in result.mean_log_mass() if row.data_set == data_set]:
+            yield "mean_log_mass", _against_energy(result, masses, r"$\langle \ln A \rangle$")
+    elif rows:
+        comparison = next(found.comparison for found in result.each_solved if found.data_set == data_set)
+        if len(result.solved) > 1 or analysis.has_selection or result.search or comparison is None:
+            yield "composition", _scaled_for(rows, _by_model(result, rows), result)
+        else:
+            yield "composition", plot_comparison(comparison, file_axes())
+
+
+def _scaled_for(rows: list[QuantityRow], ax: Axes, result: AnalysisResult) -> Axes:
+    if result.search and min(row.mean for row in rows) < _RARE:
+        ax.set_yscale("log")
+    return ax
 
 
 def _points(ax: Axes, x: np.ndarray, rows: list[QuantityRow], series: int) -> object:
@@ -50,7 +69,9 @@ def _against_energy(result: AnalysisResult, rows: list[QuantityRow], label: str)
     ax, energy = file_axes(), result.analysis.energy
     assert energy is not None
     edges = np.array(energy.edges) if energy.log10 else np.log10(energy.edges)
-    position = {models[0].bin: i for i, models in enumerate(result.bins)}
+    if energy.is_open:  # drawn as wide as the bin before it, or as a decade
+        edges[-1] = edges[-2] + (edges[-2] - edges[-3] if len(edges) > 2 else 1)
+    position = {name: i for i, name in enumerate(bin_names(energy.edges))}
     names, handles = list(dict.fromkeys(row.quantity for row in rows)), []
     for i, name in enumerate(names):
         own = [row for row in rows if row.quantity == name]
@@ -70,6 +91,8 @@ def _against_energy(result: AnalysisResult, rows: list[QuantityRow], label: str)
         title += f" ({literal(result.central_model)}); boxes: range of the models"
     if not all(row.established for row in rows):
         title += "; ▽: upper limit"
+    if energy.is_open:
+        title += "; the last bin is open"
     ax.set(xlabel=rf"$\log_{{10}}$(reconstructed energy / {literal(energy.unit)})", ylabel=label, xlim=edges[[0, -1]])
     ax.set_title(title, fontsize="medium")
     if len(names) > 1:
@@ -91,33 +114,10 @@ def _by_model(result: AnalysisResult, rows: list[QuantityRow]) -> Axes:
     return ax
 
 
-def _flux(result: AnalysisResult) -> Axes:
-    ax, energy, limit = file_axes(), result.analysis.energy, result.analysis.limit
-    assert energy is not None and limit is not None
-    threshold, above, centre, differential = np.array(
-        [(f.threshold, f.integral, f.energy, f.differential) for f in result.fluxes]
-    ).T
-    ax.errorbar(threshold, above, _ARROW_LENGTH * above, uplims=True, fmt="o", label="integral: Φ(> E)")
-    scaled = centre * differential
-    ax.errorbar(centre, scaled, _ARROW_LENGTH * scaled, uplims=True, fmt="s", label="differential: E dΦ/dE")
-    ax.set(
-        xscale="log",
-        yscale="log",
-        xlabel=f"reconstructed energy E / {literal(energy.unit)}",
-        ylabel=f"flux [1/({literal(limit.exposure_unit)})]",
-    )
-    ax.set_title(
-        f"{percent(result.analysis.level)} upper limits on {literal(limit.signal)}, "
-        f"spectral index {limit.spectral_index:g}"
-    )
-    ax.legend(frameon=False)
-    return ax
-
-
 def _costs(result: AnalysisResult) -> Axes:
     ax, binned = file_axes(), result.analysis.energy is not None
     totals = {
-        f"{model}, {bin_name}" if binned else model: total
+        f"{model}, {bin_name}" if bin_name != "all" else model: total
         for bin_name, ranking in result.rankings.items()
         for model, total in ranking.totals.items()
     }

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from html import escape
 from typing import Any
 
-from ..._support.display import Table, printable
+from ..._support.display import Description, Table, printable
 from ...samplers.stopping import Diagnostics
 from ..schema import Preamble
 
@@ -35,6 +35,12 @@ def text(tag: str, content: Any, attributes: str = "") -> str:
 def warnings(texts: Iterable[str]) -> Iterator[str]:
     """A marked paragraph for each."""
     return (text("p", f"Warning: {warning}", " class=warning") for warning in texts)
+
+
+def described(description: Description, doubts: Iterable[str]) -> str:
+    """Tables, then warnings, then notes, as a result shows itself."""
+    tables = (table._repr_html_() for table in description.tables)
+    return "".join([*tables, *warnings(doubts), *(text("p", note) for note in description.notes)])
 
 
 def image(png: bytes, description: str) -> str:

@@ -1,24 +1,30 @@
-"""The files in the output folder of an analysis without true energies."""
+"""The files in the output folder of an analysis in bins of reconstructed energy."""
 
 import json
 from collections.abc import Iterator
 
 from ...io.netcdf import as_netcdf
 from ..result import AnalysisResult
-from . import page, stamped
+from . import page, search_products, stamped
 from .figures import headline_figures
 
 
 def products(result: AnalysisResult) -> Iterator[tuple[str, bytes]]:
-    """The name and content of each figure and table, of the report, and of the draws."""
+    """The name and content of each figure and table, of the report, of any workspaces, and of the draws."""
     figures = stamped.figure_files(((name, ax.figure) for name, ax in headline_figures(result)), result.provenance)
     yield from figures.items()
     yield from stamped.table_files(result.named_tables(), result.named_tables(full_precision=True), result.provenance)
     yield "report.html", page.render(result, stamped.pictures(figures)).encode()
+    if result.search:
+        yield from search_products.workspaces(result.search)
 
     provenance = json.dumps(result.provenance)
-    for bin_number, models in enumerate(result.bins, 1):
+    for position, models in enumerate(result.bins):
+        set_number, bin_number = (index + 1 for index in divmod(position, result.analysis.bins))
         for model_number, found in enumerate(models, 1):
             if found.posterior:
                 attributes = {"bin": found.bin, "model": found.model, "provenance": provenance}
-                yield f"draws/bin{bin_number}_model{model_number}.nc", as_netcdf(found.posterior, attributes)
+                name = f"bin{bin_number}_model{model_number}"
+                if found.data_set:
+                    attributes["data_set"], name = found.data_set, f"data{set_number}_{name}"
+                yield f"draws/{name}.nc", as_netcdf(found.posterior, attributes)

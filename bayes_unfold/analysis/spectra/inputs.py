@@ -15,10 +15,11 @@ from ...io import matrices
 from ...io.migrations import OUTSIDE, count_events, migration_of
 from ...spectra.energy import as_given, checked_edges
 from ...spectra.migration import Migration
+from ..curve_tables import Curve
 from ..sources import Sources
+from ..thrown import thrown_of
 from . import schema
-from .curves import Curve, read_curves
-from .thrown import thrown_of
+from .curves import read_curves
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from ..._support.types import Array
 from ...spectra.closed_forms.comparison import SpectraComparison
 from ...spectra.posterior import Spectra
 from ...validation.spectra_result import SpectraValidation
+from ..curve_tables import Curve
 from ..result import FORMAT_VERSION
 from . import display, schema
-from .curves import Curve
 from .quantities import Quantity
 
 

@@ -1,7 +1,6 @@
 """The keys of an analysis file that asks for spectra."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -18,7 +17,7 @@ Relative = Annotated[float, Field(ge=0, le=0.5)]
 _NOT_FOR_SPECTRA = {
     "selection": "[selection] does not apply to spectra, whose acceptance is what was selected over what was thrown",
     "limit": "[limit] does not apply to spectra, whose smoothness does not suit a rare class; set the limit in a "
-    "file of its own, without true_energy",
+    "file of its own, without [spectra]",
     "metrics": "[metrics] is for bins of reconstructed energy; ask for it in a file without true_energy",
     "costs": "[costs] is for bins of reconstructed energy; ask for it in a file without true_energy",
     "thrown": "thrown belongs in each [[response]], since it describes that simulation",
@@ -27,7 +26,9 @@ _NOT_FOR_SPECTRA = {
 
 
 def asks_for_spectra(settings: Mapping[str, Any]) -> bool:
-    """Whether an analysis has any of the keys that only spectra use."""
+    """Whether an analysis has a [spectra] section, or true energies with no [limit] to use them."""
+    if "limit" in settings and "spectra" not in settings:
+        return False
     tables = [settings, *schema.listed(settings.get("response"))]
     return any(isinstance(table, Mapping) and table.keys() & {"spectra", "thrown", "true_energy"} for table in tables)
 
@@ -87,7 +88,7 @@ class Spectra(Section):
     power: Annotated[float, Field(ge=0, le=5)] = 2.7
     energy_scale_uncertainty: Relative = 0.0
     exposure_uncertainty: Relative = 0.0
-    curves: Annotated[str | None, BeforeValidator(lambda path: str(path) if isinstance(path, Path) else path)] = None
+    curves: schema.File | None = None
     curves_label: str = "given curves"
 
 
@@ -117,8 +118,13 @@ class Analysis(schema.Preamble):
     @classmethod
     def _only_for_spectra(cls, table: Any) -> Any:
         _refuse(table, _NOT_FOR_SPECTRA)
+        if isinstance(table.get("data"), list):
+            raise ValueError("data: spectra take one [data]; several [[data]] are for limits and compositions")
         if "spectra" not in table:
-            raise ValueError("true_energy and thrown ask for spectra, which need a [spectra] section with the exposure")
+            raise ValueError(
+                "true_energy and thrown ask for spectra, which need a [spectra] section with the exposure, "
+                "or for a [limit]"
+            )
         return table
 
     @model_validator(mode="after")
@@ -137,6 +143,8 @@ class Analysis(schema.Preamble):
             "either all tables of events have a predicted column, or none": len(by_label) > 1,
             "events have either a predicted or a score column, not both": True in by_score and True in by_label,
             "[score] needs events with a score column": self.score and True not in by_score,
+            "score.cut: spectra take one cut for all energies": self.score and self.score.has_several_cuts,
+            "energy.edges: spectra need a finite last edge": self.energy.is_open,
             "data: events need the name of their energy column": data.events and data.energy is None,
             f"data.file needs one file for each of the {self.bins} energy bins": data.file
             and len(data.file) != self.bins,

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from ..._support import checks
-from ..._support.errors import UnfoldError
-from ..._support.safety import about
-from ...spectra.thrown import Thrown, ThrownByClass
+from .._support import checks
+from .._support.errors import UnfoldError
+from .._support.safety import about
+from ..spectra.thrown import Thrown, ThrownByClass
 
 _POWER_LAW = ("events", "index", "low", "high")
 _HISTOGRAM = ("counts", "edges")
