@@ -40,6 +40,11 @@ def test_typed_files_are_read(tmp_path):
     assert read(tmp_path / "months.parquet") == read(tmp_path / "months.xlsx") == EXPECTED
 
 
+def test_events_are_grouped_in_order_of_date(write):
+    found = read(write("day,predicted\n2024-06-01,p\n2024-05-01,Fe\n2024-06-01,p\n"))
+    assert list(found.items()) == [("2024-05-01", [0, 1]), ("2024-06-01", [2, 0])]
+
+
 def test_names_stay_text(write):
     assert list(read(write("site,0,1\n007,1,2\nNA,3,4\n2024.10,5,6\n"), counts([[8, 1], [2, 9]]))) == [
         "007",
@@ -59,6 +64,8 @@ def test_names_stay_text(write):
         ("month,p,Fe\nMay,1,2\n\nmonth,p,Fe\nJune,3,4\n", "second table"),
         ("month,p,Fe\nMay,1,2,9\nJune,3,4,9\n", "'month' are not among"),
         ("predicted,May,June\np,1,2,9\nFe,3,4,9\n", "no heading"),
+        ("month,predicted,count\nMay,p,1\nMAY,Fe,2\n", "both 'May' and 'MAY'"),
+        ("predicted,May,June\np,1,2\nFee,3,4\n", "did you mean 'Fe'"),
         ("month,predicted,sumw,sumw2\nMay,p,1,5\nMay,Fe,2,2\n", "no positive weights"),
     ],
 )

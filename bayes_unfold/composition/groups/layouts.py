@@ -151,21 +151,23 @@ def _from_long(response: Response, table: Columns, roles: list[str | None], by: 
         if name and j != by and column.setdefault(name, j) != j:
             both = labels.listed([table.headings[column[name]], table.headings[j]])
             raise UnfoldError(f"{both} could both be the column of {name!r}; keep one")
-    spare = [j for j, name in enumerate(roles) if name is None and j != by and table.headings[j] != ""]
-    if by is None:
-        if len(spare) != 1:
-            raise UnfoldError(
-                f"name the column of groups with {argument('by')}; the columns are {labels.listed(table.headings)}"
-            )
-        by = spare.pop()
-
-    groups, group_of = _groups_of(table.cells[by], f"the column {table.headings[by]!r}")
     if "score" in column and response.bins is not None:
         outcome_of = outcome_positions(response, table.numbers([column["score"]])[:, 0])
     elif "predicted" in column:
         outcome_of = counting.positions(table.cells[column["predicted"]], response.outcomes, "predicted")
     else:
         raise UnfoldError("the table has scores, but the response has no score bins; give a column called predicted")
+
+    spare = [j for j, name in enumerate(roles) if name is None and j != by and table.headings[j] != ""]
+    if by is None:
+        if len(spare) != 1:
+            raise UnfoldError(
+                f"name the column of groups with {argument('by')}; the columns are {labels.listed(table.headings)}. "
+                "If each of them is a group, put the column of outcomes first"
+            )
+        by = spare.pop()
+
+    groups, group_of = _groups_of(table.cells[by], f"the column {table.headings[by]!r}")
     cell_of = group_of * len(response.outcomes) + outcome_of
 
     amounts = {name: table.numbers([j])[:, 0] for name, j in column.items() if name in _AMOUNTS}
@@ -207,7 +209,19 @@ def _groups_of(cells: Any, what: str) -> tuple[Names, Array]:
     codes, found = counting.encode(cells, what)
     used, first_row, codes = np.unique(codes, return_index=True, return_inverse=True)
     names = [found[code] for code in used]
+    spelled: dict[str, Any] = {}
+    for name in names:
+        if (other := spelled.setdefault(labels.loosely(name), name)) != name:
+            raise UnfoldError(f"{what} has both {other!r} and {name!r}. Spell one group in one way, or rename one")
     order = first_row.argsort().tolist()
     with suppress(TypeError, ValueError):
-        order = sorted(order, key=lambda i: names[i] if isinstance(names[i], datetime.date) else float(names[i]))
+        order = sorted(order, key=lambda i: _number_or_date(names[i]))
     return labels.names_of([names[i] for i in order], None, "groups"), np.argsort(order)[codes]
+
+
+def _number_or_date(name: Any) -> Any:
+    """What a name sorts by. Raises ValueError for other text."""
+    try:
+        return float(name)
+    except (TypeError, ValueError):
+        return datetime.datetime.fromisoformat(str(name))
