@@ -19,7 +19,7 @@ import bayes_unfold as bu
 from .harness import HERE, ask_peer, require, show
 
 PIXELS, SAMPLE = 50_000, 2_000
-BACKGROUNDS = (0.3, 3, 30, 100, 300, 1000)
+BACKGROUNDS = (0.3, 3, 30, 100, 300, 400, 1000)
 """Each map's mean background in a pixel. It varies by a factor of 3 across the map, as exposure does."""
 LEVEL = 0.95
 BEFORE_ARRAYS = "b57d5f0"

@@ -90,9 +90,9 @@ def _log_cdf_by_saddlepoint(n: float, s: float, b: float, variances: RelativeVar
     """Barndorff-Nielsen's r* formula, with a continuity correction."""
     x = n + 0.5
     spread = deviation(s, b, variances)
-    nearest = spread * max(_NEAR_MEAN, np.cbrt(_ROUNDING * spread))
-    if abs(x - s - b) < nearest:
-        x = s + b + nearest
+    least_cube = max(_NEAR_MEAN**3, _ROUNDING * spread)
+    if (abs(x - s - b) / spread) ** 3 < least_cube:
+        x = s + b + spread * np.cbrt(least_cube)
     half_deviance, u, variance = saddlepoint(x, s, b, variances)
     r = math.copysign(np.sqrt(2 * half_deviance), 1 - u)
     z = r + np.log((1 - u) * np.sqrt(variance / u) / r) / r

@@ -205,3 +205,10 @@ def test_other_refusals():
         bu.on_off_significance(np.ma.masked_all(3), 3, 1)
     with pytest.raises(bu.UnfoldError, match="trials must be"):
         bu.on_off_significance([1, 2], 3, 1, trials=0)
+
+
+def test_a_side_band_with_signal_is_a_channel_or_a_net_efficiency():
+    regions = bu.Response.from_probabilities([[5 / 9, 4 / 9], [1 / 3, 2 / 3]], "true", np.inf, ["photon", "proton"])
+    as_channel = bu.combined_limit([bu.Channel(regions, [112, 205], exposure=0.9)], "photon", method="cls").flux
+    net = bu.on_off_interval(112, 205, tau=2, method="cls", efficiency=0.5 - 0.4 / 2).high
+    assert as_channel == pytest.approx(net, rel=1e-3)
