@@ -160,7 +160,7 @@ def choose_rule(scores: Array, classes: Array, weights: Array | None, bins: Any)
     if scores.ndim == 1 or scores.shape[1] == 2 or edges_given or not clusters.are_probabilities(scores):
         return ScoreBins.choose(scores, classes, weights, bins)
     shares = shares_of_class(weights, classes)
-    class_count = np.count_nonzero(np.bincount(classes))
+    class_count = int(np.count_nonzero(np.bincount(classes)))
     if bins is None:
         number = clusters.automatic_number((1 + _ROUNDING) * shares.sum() ** 2 / (shares @ shares), class_count)
     else:
