@@ -82,6 +82,8 @@ class Common(schema.Preamble):
         thresholds = len(self.threshold_bins)
         if limit.all_particle_flux is not None and len(limit.all_particle_flux) != thresholds:
             raise ValueError(f"limit.all_particle_flux needs one entry for each of the {thresholds} thresholds")
+        if limit.all_particle_flux and limit.all_particle_flux != sorted(limit.all_particle_flux, reverse=True):
+            raise ValueError("limit.all_particle_flux is the flux above each threshold, so it cannot rise")
         if limit.all_particle_uncertainty and not limit.all_particle_flux:
             raise ValueError("limit.all_particle_uncertainty needs limit.all_particle_flux")
         names = [table.name for table in [*(limit.spectrum or ()), *(limit.other_limit or ()), *(limit.curve or ())]]

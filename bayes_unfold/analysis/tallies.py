@@ -83,7 +83,25 @@ def read(analysis: Analysis, sources: Sources) -> Tallies:
         with about("data"):
             found.data = tally(data, edges)
             _check_data(found, analysis, inside(found.data, analysis), data)
+    if analysis.limit and found.outcomes and len(found.outcomes.names) == 2 and len(found.classes) > 2:
+        _pool_backgrounds(found, analysis)
     return found
+
+
+def _pool_backgrounds(found: Tallies, analysis: Analysis) -> None:
+    """One cut cannot tell several backgrounds apart, so a search takes them as one, as `choose_cut` does."""
+    is_signal = _is_signal(analysis, found.classes)
+    signal = next(filter(is_signal, found.classes))
+    backgrounds, pooled = [name for name in found.classes if name != signal], f"not {signal}"
+    for model, counted in found.simulated.items():
+        names = {name: signal if is_signal(name) else pooled for name in counted.names("true")}
+        true = np.array([names[name] for name in counted.cells["true"]], object)
+        found.simulated[model] = replace(counted, cells=counted.cells | {"true": true})
+    found.classes = [pooled, signal]
+    found.warnings.append(
+        f"{labels.listed(backgrounds)} are pooled as {pooled!r}, in the mix that the simulation's weights give. If the "
+        "data's mix leaks less than that, the limits are too low."
+    )
 
 
 def inside(counted: Tally, analysis: Analysis) -> Tally:

@@ -102,6 +102,15 @@ def test_each_bin_or_threshold_counts_under_its_own_cut(per, samples):
     assert [row[-2] for row in result.named_tables(full_precision=True)["cuts"].rows] == [2.5, 1.5]
 
 
+def test_one_cut_pools_several_backgrounds(samples):
+    simulation, data = samples
+    mixed = simulation.assign(true=simulation.true.mask((simulation.true == "proton") & (simulation.score < 0), "Fe"))
+    pooled = bu.run_analysis(cut_settings(mixed, data, {"cut": 2.5}) | {"classes": None})
+    plain = bu.run_analysis(cut_settings(simulation, data, {"cut": 2.5}))
+    assert pooled.search.integral[0].flux == pytest.approx(plain.search.integral[0].flux, rel=1e-6)
+    assert "'Fe' and 'proton' are pooled as 'not photon'" in pooled.warnings[0]
+
+
 def grouped(events):
     return events.value_counts().rename("n").reset_index()
 
@@ -268,6 +277,7 @@ THROWN = {"true_energy": "T", "thrown": {}}
         ({"data": [A], "limit": LIMIT | {"exposure": 1}}, "limit.exposure: each"),
         ({"data": [A], "limit": LIMIT | {"thresholds": [18.5]}}, "limit.thresholds must be lower edges"),
         ({"data": [A], "limit": LIMIT | {"all_particle_flux": 1}}, "limit.all_particle_flux needs one entry"),
+        ({"data": [A], "limit": LIMIT | {"all_particle_flux": [1, 2]}}, "limit.all_particle_flux .* cannot rise"),
         ({"data": [A], "energy": {"edges": [18, math.nan], "log10": True}}, "energy.edges: must be finite"),
         (ONE | {"score": {"cut": [1, 2, 3]}}, "score.cut needs one number, or one for each of the 2 energy bins"),
         (ONE | {"score": {"cut": "best"}}, "score.cut: must be a number"),

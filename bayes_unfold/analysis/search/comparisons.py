@@ -46,7 +46,8 @@ def read_comparisons(analysis: Common, sources: Sources) -> Comparisons:
 
     def read(table: schema.NamedTable, key: str, known: tuple[str, ...], least_points: int) -> dict[Hashable, Curve]:
         with about(f"limit.{key} {table.name!r}"):
-            curves, unused = read_table(sources.paths([table.file])[0], known, energy.log10, "the signal", least_points)
+            (path,) = sources.paths([table.file])
+            curves, unused = read_table(path, known, energy.log10, "a flux or a fraction", least_points)
             for quantity, curve in curves.items():
                 _check(curve, quantity, energy)
                 if quantity != INTEGRAL_FRACTION and not analysis.has_exposure:

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import astuple, fields
 from typing import TYPE_CHECKING, Any
 
-from ..._support import labels
 from ..._support.display import Table, percent
 from ..settings import UNNAMED, Common
 from .result import Search, SearchRow
@@ -133,7 +132,7 @@ def _checks(result: AnalysisResult, search: Search) -> Table:
         outside = [row.name for row in limited if not _is_expected(row)]
         verdict = "Yes: each limit above lies in its expected 95% band."
         if outside:
-            where = f" at {labels.listed(outside)}" if result.analysis.energy else ""
+            where = f" at {', '.join(outside)}" if result.analysis.energy else ""
             verdict = f"No: outside the expected 95% band{where}. Quote the expected limit too."
         rows.append(["Are the limits as expected?", verdict])
     if len(search.by_model) > 1 and limited:
