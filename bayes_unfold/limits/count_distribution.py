@@ -12,6 +12,10 @@ from .._support.jit import compiled
 
 _MOST_SUMMED = 500
 """Up to this count, probabilities are summed exactly. Above it they come from the saddlepoint."""
+_ALWAYS_SUMMED, _SKEWED_VARIANCE = 50, 0.2
+"""Above this count the saddlepoint gives one probability to 0.1%, unless a mean has a larger relative variance."""
+_LARGEST_CORRECTION = 0.5
+"""The saddlepoint's correction overshoots for a Gamma shape far below 1."""
 _RECIPROCALS = 1 / np.arange(1, _MOST_SUMMED + 1)
 """A division in each step would take most of the sum's time."""
 _RESCALE_ABOVE = 1e200
@@ -145,6 +149,32 @@ def log_cdf(n: float, s: float, b: float, variances: RelativeVariances) -> float
     if n > _MOST_SUMMED:
         return _log_cdf_by_saddlepoint(n, s, b, variances)
     return _log_total(_summed_on(_sums_at_zero(s, b, variances), n, s, b, variances))
+
+
+@compiled
+def _log_probability_by_saddlepoint(n: float, s: float, b: float, variances: RelativeVariances) -> float:
+    """With the first correction to the saddlepoint formula, from the tilted cumulants."""
+    half_deviance, u, variance = saddlepoint(n, s, b, variances)
+    if not np.isfinite(half_deviance):
+        return -np.inf
+    third = fourth = 0.0
+    for m, q in (_recursion(s, variances.signal), _recursion(b, variances.background)):
+        mean, excess = m / (u - q), q / (u - q)  # the variance is mean × (1 + excess)
+        third += mean * (1 + excess) * (1 + 2 * excess)
+        fourth += mean * (1 + excess) * (1 + 6 * excess * (1 + excess))
+    correction = fourth / variance**2 / 8 - 5 * third**2 / variance**3 / 24
+    return -half_deviance - np.log(2 * np.pi * variance) / 2 + max(correction, -_LARGEST_CORRECTION)
+
+
+@compiled
+def log_probability(n: float, s: float, b: float, variances: RelativeVariances) -> float:
+    """The log of P(count = n)."""
+    is_skewed = max(variances.signal, variances.background) > _SKEWED_VARIANCE
+    if n <= (_MOST_SUMMED if is_skewed else _ALWAYS_SUMMED):
+        sums = _summed_on(_sums_at_zero(s, b, variances), n, s, b, variances)
+        if sums.last > 1 / _RESCALE_ABOVE:  # else it is about to underflow
+            return sums.log_unit + np.log(sums.last)
+    return _log_probability_by_saddlepoint(n, s, b, variances)
 
 
 @compiled

@@ -2,8 +2,9 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
+import numpy as np
 from scipy import special
 
 from .._support.arguments import checked
@@ -79,9 +80,10 @@ class Significance(Result):
         return display.significance(self)
 
 
-def sigmas(p_value: float) -> float:
-    """A one-sided p-value in sigma: 0 for a deficit, and at most `Significance.LARGEST_Z`."""
-    return min(max(0.0, float(-special.ndtri(p_value))), Significance.LARGEST_Z)
+def sigmas(p_value: Any) -> Any:
+    """One-sided p-values in sigma: 0 for a deficit, and at most `Significance.LARGEST_Z`."""
+    z = np.where(p_value < 0.5, np.minimum(-special.ndtri(p_value), Significance.LARGEST_Z), 0.0)
+    return z if z.ndim else float(z)
 
 
 @checked

@@ -12,7 +12,7 @@ from .._support.display import Description, Result
 from .._support.errors import UnfoldError
 from .._support.types import Array
 from . import sky_display
-from .excess import LEAST_FOR_LI_MA, Significance
+from .excess import LEAST_FOR_LI_MA, Significance, sigmas
 from .pixels import Layout
 from .trials import global_significance
 
@@ -186,7 +186,7 @@ class _Local(NamedTuple):
         p_value = counts.p_values()
         return cls(
             p_value=p_value,
-            z=np.minimum(np.where(p_value < 0.5, -special.ndtri(p_value), 0.0), Significance.LARGEST_Z),
+            z=sigmas(p_value),
             li_ma=counts.li_ma(),
             li_ma_reliable=np.minimum(counts.n_on, counts.n_off) >= LEAST_FOR_LI_MA,
         )
