@@ -68,4 +68,5 @@ def draw_counts(reduction: Reduction, rng: np.random.Generator, toys: int) -> Ar
         effects = sparse.csr_array((relative, (shared.bin[felt], cause)), shape=(len(background), len(causes)))
         log_factors = (effects @ rng.standard_normal((len(causes), toys))).T
         rates *= np.exp(log_factors - (effects**2).sum(1) / 2)
-    return rng.poisson(rates).astype(float)
+    events = np.array([region.channel.counts.sum() for region in reduction.regions])[reduction.channel]
+    return rng.poisson(np.minimum(rates, events + 1)).astype(float)

@@ -8,6 +8,7 @@ from scipy import optimize, special
 
 from .._support.errors import MethodError
 from .._support.gamma_sums import sigmas_above_zero
+from .._support.types import Array
 from . import belts, bin_likelihood
 from .bins import Bins, Gammas
 from .curve import Curve
@@ -15,6 +16,7 @@ from .quadrature import cumulative
 
 _TOLERANCE = 1e-7
 """Relative, of a limit that is found as a root."""
+_FAR_SIGMAS = 100
 _FIT_TOLERANCE = 1e-3
 """Of the best fit, in units of its error. The deviance is flat there."""
 
@@ -39,9 +41,11 @@ def _first_root(falling: Callable[[float], float], start: float, step: float, mo
 
 def posterior(bins: Bins, level: float, most: float) -> Curve:
     """The signal count's posterior under a flat prior, accurate at `level`."""
-    background = Gammas(bins.background.mean + bins.mode_shift, bins.background.scale)
+    if bins.estimate > most + _FAR_SIGMAS * _error(bins):  # all of it is pressed against that end
+        return Curve(most * np.array([1 - _TOLERANCE, 1]), np.array([0.0, 1.0]))
+    signal, background = bins.sharpened_signal, Gammas(bins.background.mean + bins.mode_shift, bins.background.scale)
     in_units_of_most = cumulative(
-        lambda share: bin_likelihood.log_marginal(share * most, bins.observed, bins.signal, background, bins.powers),
+        lambda share: bin_likelihood.log_marginal(share * most, bins.observed, signal, background, bins.powers),
         centre=min(max(bins.estimate / most, 0.0), 1.0),
         scale=min(_error(bins) / most, 1.0) / 4,
         tail=min(level, 1 - level),
@@ -52,7 +56,7 @@ def posterior(bins: Bins, level: float, most: float) -> Curve:
 
 def bayes(bins: Bins, level: float, most: float) -> float:
     """The credible limit."""
-    return posterior(bins, level, most).quantile(level) * _for_shared_errors(bins, level, most)
+    return _with_shared_errors(posterior(bins, level, most).quantile(level), bins, level, most)
 
 
 def _log_chance_of_so_few(bins: Bins) -> Callable[[float], float]:
@@ -82,14 +86,34 @@ def cls(bins: Bins, level: float, most: float) -> float:
     return _first_root(lambda count: log_chance(count) - goal, 0.0, max(bins.estimate, 0) + _error(bins), most)
 
 
-def _for_shared_errors(bins: Bins, level: float, most: float) -> float:
-    """The factor that corrects a limit from the likelihood, in which shared errors have the right size but not shape.
+def _with_shared_errors(limit: float, bins: Bins, level: float, most: float) -> float:
+    """Correct a limit from the likelihood, in which shared errors have the right size but not the right shape.
 
-    CLs can be found both ways, and takes the bins' sum, for which the shape is known.
+    CLs takes the bins' sum, for which the shape is known. It can be found both ways, and the limit moves as it does.
     """
     if not bins.shared_variance.any():
-        return 1.0
-    return cls(bins, level, most) / cls(bins.thinned(), level, most)
+        return limit
+    right, approximate = cls(bins, level, most), cls(bins.thinned(), level, most)
+    return limit + (right - approximate) * min(limit / approximate, 1)
+
+
+def disagreement(bins: Bins, one_more_event: Array, most: float) -> float:
+    """The p-value of one signal for all bins. Where no test background passed, one event might have."""
+    known = bins.background.mean > 0
+    background = Gammas(*(np.where(known, part, one_more_event) for part in bins.background))
+    _, least = _best_fit(bins._replace(background=background), most)
+    return float(special.chdtrc(len(known) - 1, least))
+
+
+def _deviance(count: float, bins: Bins) -> float:
+    return bin_likelihood.deviance(count, bins.observed, bins.sharpened_signal, bins.background, bins.powers)
+
+
+def _best_fit(bins: Bins, most: float) -> tuple[float, float]:
+    """The likeliest count that is not negative, and its deviance."""
+    options = {"xatol": _FIT_TOLERANCE * _error(bins)}
+    found = optimize.minimize_scalar(_deviance, bounds=(0, most), args=(bins,), options=options)
+    return found.x, min(found.fun, _deviance(0.0, bins))
 
 
 def profile(bins: Bins, level: float, most: float) -> float:
@@ -97,15 +121,11 @@ def profile(bins: Bins, level: float, most: float) -> float:
 
     With few counts that can be too low. It is then raised to the count that makes so few events as rare as 1 − `level`.
     """
-
-    def deviance(count: float) -> float:
-        return bin_likelihood.deviance(count, bins.observed, bins.signal, bins.background, bins.powers)
-
     error, log_chance = _error(bins), _log_chance_of_so_few(bins)
-    best = optimize.minimize_scalar(deviance, bounds=(0, most), options={"xatol": _FIT_TOLERANCE * error}).x
-    threshold = min(deviance(best), deviance(0.0)) + special.chdtri(1, 1 - level)
-    asymptotic = _first_root(lambda count: threshold - deviance(count), best, error, most)
-    asymptotic *= _for_shared_errors(bins, level, most)
+    best, least = _best_fit(bins, most)
+    threshold = least + special.chdtri(1, 1 - level)
+    asymptotic = _first_root(lambda count: threshold - _deviance(count, bins), best, error, most)
+    asymptotic = _with_shared_errors(asymptotic, bins, level, most)
     return _first_root(lambda count: log_chance(count) - math.log1p(-level), asymptotic, error, most)
 
 

@@ -24,6 +24,8 @@ _LEAST_WEIGHT = 1e-9
 """Relative to the largest. It keeps the variance of a useless bin finite."""
 _LARGEST_SHAPE = 1e15
 """The Gamma shape of a mean that is known."""
+_LEAST_SHAPE = 0.05
+"""Of a bin's signal. It keeps a bin of next to no weight from taking a variance that defeats the numerics."""
 
 
 class Gammas(NamedTuple):
@@ -74,11 +76,16 @@ class Bins(NamedTuple):
         """The background with all its errors. That is right for a sum over the bins, but too skewed for each alone."""
         return Gammas.of(self.background.mean, self.background.variance + self.shared_variance)
 
+    @property
+    def sharpened_signal(self) -> Gammas:
+        """The signal for a likelihood that is raised to `powers`, which widens it again to what it should be."""
+        return Gammas(self.signal.mean, self.signal.scale * self.powers)
+
     def thinned(self) -> "Bins":
         """Bins with no shared errors, but with so much less of everything that their likelihood is the same."""
         return Bins(
             observed=self.powers * self.observed,
-            signal=Gammas(self.powers * self.signal.mean, self.signal.scale),
+            signal=Gammas(self.powers * self.signal.mean, self.sharpened_signal.scale),
             background=Gammas(self.powers * self.background.mean, self.background.scale),
             shared_variance=np.zeros(len(self.powers)),
             weights=self.weights / self.powers,
@@ -235,4 +242,4 @@ class Reduction:
         cell_variance = self.by_bin([region.efficiency_variances for region in self.regions])
         cell_gain = self.by_bin([region.gains for region in self.regions])
         mean = self.signal / (1 + overrated * cell_variance / cell_gain**2)
-        return Gammas.of(mean, mean**2 * relative_variance / share_of_channel)
+        return Gammas.of(mean, mean**2 * np.minimum(relative_variance / share_of_channel, 1 / _LEAST_SHAPE))

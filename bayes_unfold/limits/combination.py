@@ -23,6 +23,7 @@ type BinLimit = Callable[[Bins, float, float], float]
 
 BANDS = special.ndtr(np.arange(-2, 3))
 """The probabilities of the bands' ends and of the median: from −2 to 2 sigma."""
+_USUAL_LEVEL = 0.95
 TOYS = 4000
 _NEIGHBOURS = 5
 """A limit nearly follows the weighted excess. So the toys are ranked by that, and only so many near each band's end get
@@ -60,6 +61,12 @@ class Combination:
     def excess(self) -> bin_excess.Excess:
         """The test of no signal."""
         return bin_excess.excess(self.reduction)
+
+    @property
+    def disagreement(self) -> float:
+        """The p-value of the hypothesis that all bins see the same flux."""
+        bins = self.reduction.bins(self.reduction.observed)
+        return bin_limits.disagreement(bins, self.reduction.one_more_event, count_cap(self.events, _USUAL_LEVEL))
 
     def limit(self, method: BinLimit, level: float) -> float:
         """The upper limit, with every uncertainty."""

@@ -14,6 +14,7 @@ from .._support.display import Description, Result, plain
 from .._support.errors import MethodError, UnfoldError
 from .._support.safety import about
 from .._support.types import Array, Seed
+from ..composition.fitting import POOR_FIT
 from . import display
 from .channel import UNCERTAINTIES, Channel
 from .combination import TOYS, Combination
@@ -121,12 +122,18 @@ class CombinedLimit(Result):
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:  # type: ignore[override]  # they take a fit of each channel
-        """Reasons to doubt the numbers, each headed by its channel."""
-        return tuple(
+        """Reasons to doubt the numbers."""
+        found = [
             f"Channel {name}: {text}"
             for name, channel in zip(self.names, self.channels, strict=True)
             for text in data_warnings(_search_data(channel, self.signal))
-        )
+        ]
+        if len(self.channels) > 1 and (p_value := self.with_background.disagreement) < POOR_FIT:
+            found.append(
+                f"No one flux describes all channels (p = {p_value:.2g}), so the limit cannot be trusted. Check their "
+                "backgrounds and exposures, and any spectrum that you assumed."
+            )
+        return tuple(found)
 
     def describe(self) -> Description:
         """The tables and notes that show this result."""

@@ -216,6 +216,14 @@ def test_a_result_shows_its_channels_and_their_faults():
     assert json.loads(json.dumps(limit.to_dict()))["candidates"] == [0, 3]
 
 
+def test_channels_that_disagree_are_flagged_but_an_empty_leak_cell_is_not():
+    quiet = bu.Channel(counts([[500, 100], [500, 999_900]]), [1, 9999], 100)
+    loud = bu.Channel(counts([[500, 101], [500, 999_899]]), [40, 9960], 1)
+    assert "No one flux describes all channels" in bu.combined_limit([quiet, loud], 0).warnings[0]
+    untested = bu.Channel(counts([[500, 0], [500, 1000]]), [15, 9985], 1)
+    assert not any("No one flux" in text for text in bu.combined_limit([quiet, untested], 0).warnings)
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -236,3 +244,31 @@ def test_a_result_shows_its_channels_and_their_faults():
 def test_bad_input(call, message):
     with pytest.raises(bu.UnfoldError, match=message):
         call()
+
+
+def random_channel(rng):
+    """Sparse or huge, weighted or not, with data that may be empty or contradict the response."""
+    classes = rng.integers(2, 5)
+    rates = rng.dirichlet(np.full(classes + rng.integers(0, 4), rng.choice([0.2, 1, 5])), classes)
+    sums = rng.multinomial((10 ** rng.uniform(0.5, 9, classes)).astype(int), rates).astype(float)
+    weights = rng.lognormal(0, rng.choice([0, 2]), sums.shape)
+    response = bu.Response.from_counts(sums * weights, "true", variances=sums * weights**2, sampled="true")
+    shares = rng.dirichlet(np.full(classes, 0.3)) @ rates if rng.random() < 0.8 else rates[0, ::-1]
+    sizes = {kind: rng.choice([0, 0, 0.1, 1]) for kind in ("background_uncertainty", "exposure_uncertainty")}
+    return bu.Channel(response, rng.poisson(shares * 10 ** rng.uniform(-1, 10)), 10 ** rng.uniform(-3, 3), **sizes)
+
+
+@pytest.mark.filterwarnings("error")
+@given(st.integers(0, 2**32), st.sampled_from(METHODS[:3]))
+def test_any_channels_give_a_limit_that_rises_with_the_level(seed, method):
+    rng = np.random.default_rng(seed)
+    channels = [random_channel(rng) for _ in range(rng.integers(1, 5))]
+    options = {"method": method, "background_uncertainty": rng.choice([0, 0.2])}
+    try:
+        limit = bu.combined_limit(channels, 0, seed=seed, **options)
+    except bu.MethodError as error:
+        assert "no candidates" in str(error)
+        return
+    assert 0 < flux(channels, level=0.68, **options) <= limit.flux * (1 + 1e-6) < np.inf
+    assert 0 < limit.expected.band_95.low <= limit.expected.band_95.high < np.inf
+    assert 0 <= limit.significance.p_value <= 1
