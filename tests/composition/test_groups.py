@@ -72,7 +72,7 @@ def test_a_deficit_gives_no_tighter_limit_than_the_expected_count():
     assert 0.05 < found.interval().high[0, 0] < found.interval().high[1, 0]
 
 
-@pytest.mark.parametrize("name", ["weekly tests, 20%", "1%, small groups, large test set", "weighted, 8 score bins"])
+@pytest.mark.parametrize("name", ["weekly tests, 20%", "1%, small groups, large test set", "weighted, positives ×3"])
 def test_intervals_cover(name):
     toys = 12
     scores = study.measure_groups(study.CASES[name], 25, toys, seed=1)
