@@ -70,8 +70,7 @@ class Combination:
 
     def limit(self, method: BinLimit, level: float) -> float:
         """The upper limit, with every uncertainty."""
-        bins = self.reduction.bins(self.reduction.observed)
-        return self._widened(self._plain_limit(method, bins, level), bins, level)
+        return self._limit_for(self.reduction.observed, method, level)
 
     def expected(self, method: BinLimit, level: float, seed: int, truth: "Combination") -> list[float]:
         """The limits at the `BANDS` of data that hold only the background of `truth`."""
@@ -91,8 +90,12 @@ class Combination:
         limits = []
         for first in (BANDS * TOYS).astype(int) - _NEIGHBOURS // 2:
             middle = sorted(ranked[first : first + _NEIGHBOURS], key=plain_limit)[_NEIGHBOURS // 2]
-            limits.append(self._widened(plain_limit(middle), typical._replace(observed=middle), level))
+            limits.append(self._limit_for(middle, method, level))
         return sorted(limits)
+
+    def _limit_for(self, observed: Array, method: BinLimit, level: float) -> float:
+        bins = self.reduction.bins(observed)
+        return self._widened(self._plain_limit(method, bins, level), bins, level)
 
     def _plain_limit(self, method: BinLimit, bins: Bins, level: float) -> float:
         if not self.events and method is bin_limits.bayes:  # no event of any kind, whatever the efficiency
