@@ -6,13 +6,18 @@ defined. Here a digest of all that is part of the cache files' names, so files f
 """
 
 import hashlib
-from collections.abc import Iterator
+import pickle
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numba.core import sigutils
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.codegen import JITCPUCodegen
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 from numba.core.types.containers import BaseTuple
 from numba.extending import is_jitted
 
@@ -39,10 +44,67 @@ class DependencyCache(FunctionCache):
 
     def _choose_files(self, signature: Any) -> None:
         argument_types, _ = sigutils.normalize_signature(signature)
-        description = "\n".join(_describe((self._dispatcher, argument_types), seen=set()))
-        digest = hashlib.blake2b(description.encode(), digest_size=_DIGEST_BYTES).hexdigest()
-        name = f"{self._impl.filename_base}.{digest}"
+        name = f"{self._impl.filename_base}.{_digest((self._dispatcher, argument_types))}"
         self._cache_file = IndexDataCacheFile(self._cache_path, name, self._source_stamp)
+
+
+class StoredValue:
+    """Something slow that `function` makes, kept beside the compiled functions, if their folder can be written.
+
+    It is found again only with the same `key`, Numba and processor, while the function's file is unchanged.
+    """
+
+    def __init__(self, function: Callable[..., Any], key: tuple[Any, ...]) -> None:
+        self._file = None
+        with suppress(RuntimeError):  # neither the package nor the user's cache folder is writable
+            cache = FunctionCache(function)
+            processor = cpu_target.target_context.codegen().magic_tuple()
+            name = f"{cache._impl.filename_base}.{_digest((function, key, processor))}"
+            self._file = IndexDataCacheFile(cache.cache_path, name, cache._impl.locator.get_source_stamp())
+
+    def load(self) -> Any:
+        """The value, or None if there is none, or its file is damaged."""
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            return self._file.load("value") if self._file else None
+
+    def save(self, value: Any) -> None:
+        """Keep the value. On a full disk it is only made again next time."""
+        if self._file:
+            with suppress(OSError):
+                self._file.flush()  # whose index may be damaged
+                self._file.save("value", value)
+
+
+class LoadedFunction(NamedTuple):
+    """The address of a C function, which is valid as long as its `library` lives."""
+
+    address: int
+    library: Any
+
+
+class MachineCode(NamedTuple):
+    """A function that `numba.cfunc` compiled, in a form that can be pickled."""
+
+    name: str
+    library: Any
+
+    @classmethod
+    def of(cls, function: Any) -> Self:
+        """The code of a function that holds no address from the process that compiled it."""
+        assert not function._library.has_dynamic_globals
+        return cls(function.native_name, function._library.serialize_using_object_code())
+
+    def load(self) -> LoadedFunction:
+        """Link it on its own. Names are unique only within a process, so code from another could be mistaken for it."""
+        with global_compiler_lock:
+            cpu_target.target_context.refresh()  # provides Numba's runtime
+            library = JITCPUCodegen(self.name).unserialize_library(self.library)
+            return LoadedFunction(library.get_pointer_to_function(self.name), library)
+
+
+def _digest(value: Any) -> str:
+    description = "\n".join(_describe(value, seen=set()))
+    return hashlib.blake2b(description.encode(), digest_size=_DIGEST_BYTES).hexdigest()
 
 
 def _describe(value: Any, seen: set[FunctionType]) -> Iterator[str]:
@@ -52,6 +114,8 @@ def _describe(value: Any, seen: set[FunctionType]) -> Iterator[str]:
     """
     if is_jitted(value):
         yield from _describe((value.targetoptions, value.py_func), seen)
+    elif isinstance(value, FunctionType) and hasattr(value, "__wrapped__"):  # as those of `compiled_inner` are
+        yield from _describe(value.__wrapped__, seen)
     elif isinstance(value, FunctionType):
         yield f"{value.__module__}.{value.__qualname__}"
         if value not in seen:

@@ -1,15 +1,14 @@
-"""The PyMC engine: nutpie's NUTS on the model of `nuts_model`, compiled once for each size of response."""
+"""The PyMC engine: nutpie's NUTS on the model of `nuts_model`."""
 
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import nutpie
-import pytensor
 
-from .._support.errors import ConvergenceError, UnfoldError
+from .._support.errors import ConvergenceError
 from .laplace import Laplace
-from .nuts_model import Constants, whitened_model
+from .nuts_cache import compiled_model
+from .nuts_model import Constants
 from .stopping import Batch
 from .target import USUAL_CAUSES, Target
 
@@ -42,16 +41,6 @@ FALLBACK = Budget(sweep_share=1 / 3, extra_work=2e8)
 """After the fast engine has spent its time in vain."""
 
 
-@lru_cache(maxsize=16)
-def _compiled(outcomes: int, classes: int) -> Any:
-    try:
-        pytensor.config.compiledir  # noqa: B018 (reading it makes the folder)
-    except ValueError as error:
-        raise UnfoldError(f"PyMC needs a cache. {error} Or set PYTENSOR_FLAGS=base_compiledir=FOLDER") from None
-    model = whitened_model(outcomes, classes)
-    return nutpie.compile_pymc_model(model, var_names=["fractions", "response"], freeze_model=False)
-
-
 class NutsSampler:
     """A `Sampler` of the fractions, with Q as its parameters."""
 
@@ -60,7 +49,7 @@ class NutsSampler:
     draws_per_ess = 3.0
 
     def __init__(self, target: Target, laplace: Laplace, seed: int, budget: Budget) -> None:
-        self.model = _compiled(*target.shape.shape).with_data(constants=Constants.of(target, laplace).packed())
+        self.model = compiled_model(*target.shape.shape).with_data(constants=Constants.of(target, laplace).packed())
         self.rng = np.random.default_rng(seed)
         cells = target.shape.size
         full_budget = min(_MOST_CELL_UPDATES / (cells + _SWEEP_OVERHEAD_IN_CELLS), _MOST_SWEEPS)

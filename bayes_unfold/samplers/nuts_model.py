@@ -5,16 +5,17 @@ scales are whitened by Laplace's approximation, and each row of cells by its Gau
 is left in a row's expected count is taken out by rescaling the row: a shear, whose Jacobian is 1.
 """
 
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
-import pymc as pm
-import pytensor.tensor as pt
 
 from .._support.numerics import on_simplex
 from .._support.types import Array
 from .laplace import Laplace
 from .target import Target
+
+if TYPE_CHECKING:
+    import pymc as pm
 
 _LEAST_LOG_SHIFT = -300
 """A floor under the logarithm of a cell over its centre, so that the cell does not underflow."""
@@ -93,6 +94,8 @@ class Constants(NamedTuple):
 
     def as_data(self) -> Self:
         """The same constants as parts of the data variable "constants" in the current model."""
+        import pymc as pm
+
         packed, tensors, start = pm.Data("constants", self.packed()), {}, 0
         for name, value in self._asdict().items():
             tensors[name] = packed[start : start + value.size].reshape(value.shape)
@@ -100,8 +103,11 @@ class Constants(NamedTuple):
         return self._replace(**tensors)
 
 
-def whitened_model(outcomes: int, classes: int) -> pm.Model:
+def whitened_model(outcomes: int, classes: int) -> "pm.Model":
     """A model of `fractions` and `response` through `z`, whose first row moves the scales and the others the cells."""
+    import pymc as pm
+    import pytensor.tensor as pt
+
     cells = np.ones((outcomes, classes))
     example = Target(shape=cells, weight=cells, observed=np.ones(outcomes), prior=np.ones(classes))
     with pm.Model() as model:

@@ -8,7 +8,7 @@ import pytest
 from references import SIGMAS, assert_quantiles, assert_same_posterior, counts, exact, mean_error, two_class_quantiles
 
 import bayes_unfold as bu
-from bayes_unfold.samplers import nuts
+from bayes_unfold.samplers import nuts_cache
 from bayes_unfold.samplers.fast import FastSampler
 from benchmarks.shapes import SHAPES, simulate
 
@@ -65,9 +65,10 @@ def test_calibration(engine):
     assert bu.calibrate(counts([[18, 2], [4, 30]]), 200, {"fast": 400, "pymc": 100}[engine], engine, seed=6).passed
 
 
-def test_new_counts_do_not_recompile_and_a_seed_reproduces(monkeypatch):
+def test_neither_new_counts_nor_a_new_process_recompile_and_a_seed_reproduces(monkeypatch):
     first = bu.unfold(counts([[18, 6], [4, 30]]), [21, 59], "pymc", seed=7)
-    monkeypatch.delattr(nuts.nutpie, "compile_pymc_model")
+    monkeypatch.delattr(nuts_cache.nutpie, "compile_pymc_model")
+    nuts_cache.compiled_model.cache_clear()  # leaves only what is on disk
     assert bu.unfold(counts([[80, 1], [9, 50]]), [900, 100], "pymc", seed=7).mean[0] > 0.9
     np.testing.assert_array_equal(bu.unfold(counts([[18, 6], [4, 30]]), [21, 59], "pymc", seed=7).draws, first.draws)
 
