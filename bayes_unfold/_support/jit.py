@@ -1,21 +1,27 @@
 """Compilation with Numba, cached on disk."""
 
-import sys
+import gc
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from functools import wraps
+from typing import Any, cast
 
 import numba
 import numpy as np
 from numba.extending import is_jitted
 
+from . import jit_parts, progress
 from .jit_cache import DependencyCache
 
-LEAST_VARIATE = 1e-100
-_SERIES_BELOW = 2e-3
-"""Below this, five terms of the series of log(1 + x) are good to 1e-14."""
+_SERIES_BELOW = 0.25
+"""Below this, eight terms of the series of log(1 + x) in x / (2 + x) are good to 2e-15."""
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    "no_cfunc_wrapper": True,
+}
 
 
 def compiled[F: Callable[..., Any]](function: F) -> F:
@@ -24,11 +30,20 @@ def compiled[F: Callable[..., Any]](function: F) -> F:
 
 
 def compiled_inner[F: Callable[..., Any]](function: F) -> F:
-    """As `compiled`, for the steps of a hot loop. They may neither allocate nor return an array.
+    """As `compiled`, for the steps of a hot loop, which are inlined into the compiled functions that call them.
 
-    In exchange, Numba does not count references to their arrays, which is a fifth of a small problem's time.
+    They take positional arguments, and may neither allocate nor return an array. An array that they write must not
+    overlap another argument. In exchange, their loops neither count references to arrays nor check for overlaps.
     """
-    return _cached(numba.njit(**_OPTIONS, _nrt=False)(function))
+    options = _OPTIONS | {"_nrt": False}
+    on_its_own = _cached(numba.njit(**options)(function))
+
+    @wraps(function)
+    def from_python(*arguments: Any) -> Any:
+        return on_its_own(*arguments)
+
+    jit_parts.register(from_python, function, options)
+    return cast(F, from_python)
 
 
 def _cached(dispatcher: Any) -> Any:
@@ -38,33 +53,49 @@ def _cached(dispatcher: Any) -> Any:
     return dispatcher
 
 
-@compiled
+@compiled_inner
 def log1p(x: float) -> float:
-    """Twice as fast as the C library's, and as accurate as sums of count × logarithm need."""
+    """Several times as fast as the C library's, and as accurate as sums of count × logarithm need."""
     if abs(x) < _SERIES_BELOW:
-        return x * (1 - x * (1 / 2 - x * (1 / 3 - x * (1 / 4 - x / 5))))
+        z = x / (2 + x)
+        z2 = z * z
+        z4 = z2 * z2
+        first_terms = 1 + z2 / 3 + z4 * (1 / 5 + z2 / 7)
+        last_terms = 1 / 9 + z2 / 11 + z4 * (1 / 13 + z2 / 15)
+        return 2 * z * (first_terms + z4 * z4 * last_terms)
     return np.log(1 + x)
 
 
-@compiled
-def gamma(rng: np.random.Generator, shape: float) -> float:
-    """A Gamma variate that does not underflow to 0 for tiny shapes."""
-    return max(rng.standard_gamma(shape), LEAST_VARIATE)
-
-
-class _Announcer(numba.core.event.Listener):
-    """Tells a person at a terminal, once, why the first run is slow."""
+class _WhileCompiling(numba.core.event.Listener):
+    """Tells a person, once, why the first run is slow, and pauses garbage collection, which is a tenth of that time."""
 
     said = False
+    depth = 0
+    """How many of our functions are being compiled. Each compiles those that it calls."""
+    was_collecting = False
 
     def on_start(self, event: Any) -> None:
-        ours = str(event.data["dispatcher"].py_func.__module__).startswith("bayes_unfold")
-        if ours and not self.said and sys.stderr and sys.stderr.isatty():
+        if not _is_ours(event):
+            return
+        if not self.said:
             self.said = True
-            print("Compiling numerical routines; later runs reuse them.", file=sys.stderr)
+            progress.say("Compiling numerical routines, which takes a few seconds. Later runs reuse them.")
+        if self.depth == 0:
+            self.was_collecting = gc.isenabled()
+            gc.disable()
+        self.depth += 1
 
     def on_end(self, event: Any) -> None:
-        pass
+        if not _is_ours(event):
+            return
+        self.depth -= 1
+        if self.depth == 0 and self.was_collecting:
+            gc.enable()
 
 
-numba.core.event.register("numba:compile", _Announcer())
+def _is_ours(event: Any) -> bool:
+    return str(event.data["dispatcher"].py_func.__module__).startswith("bayes_unfold")
+
+
+_WHILE_COMPILING = _WhileCompiling()
+numba.core.event.register("numba:compile", _WHILE_COMPILING)

@@ -7,9 +7,10 @@ feel the prior. They take the scales s as they are, and change them and the cell
 
 import numpy as np
 
-from .._support.jit import LEAST_VARIATE, compiled, gamma
+from .._support.jit import compiled
 from .._support.types import Array
 from .target import Target
+from .variates import LEAST_VARIATE, gamma, log_uniform
 
 _WIDEST_SWAP = 3.0
 _NARROWEST_SWAP = 0.3
@@ -85,7 +86,7 @@ def swap_events(rng: np.random.Generator, target: Target, scales: Array, g: Arra
                 shape[i] = target.shape[row, column]
                 sigma[i] = scales[column] * target.weight[row, column]
                 events[i] = sigma[i] * g[row, column]
-            if events.min() > 0 and _propose_swap(rng, shape, sigma, events, proposed) > -rng.standard_exponential():
+            if events.min() > 0 and _propose_swap(rng, shape, sigma, events, proposed) > log_uniform(rng):
                 for i, (row, column) in enumerate(corners):
                     g[row, column] = proposed[i] / sigma[i]
 

@@ -9,10 +9,11 @@ import math
 
 import numpy as np
 
-from .._support.jit import compiled, gamma
+from .._support.jit import compiled
 from .._support.types import Array
 from .exchanges import other_index
 from .target import Target
+from .variates import gamma, log_uniform
 
 _RESHARES = 4
 """Blind proposals in each sweep, beside the one that aims at another mode."""
@@ -93,14 +94,14 @@ def _accept_or_reject(rng: np.random.Generator, target: Target, allocated: Array
     for b in range(classes):
         if _differs(allocated, proposed, b):
             log_odds += _log_marginal(target, proposed, b) - _log_marginal(target, allocated, b)
-    if not log_odds > -rng.standard_exponential():
+    if not log_odds > log_uniform(rng):
         return
     log_odds, cells = 0.0, g.copy()
     for b in range(classes):
         if _differs(allocated, proposed, b):
             _redraw_column(rng, target, proposed, cells, b)
             log_odds += _log_weight_factor(target, cells, b) - _log_weight_factor(target, g, b)
-    if log_odds > -rng.standard_exponential():
+    if log_odds > log_uniform(rng):
         _copy(proposed, allocated)
         _copy(cells, g)
 

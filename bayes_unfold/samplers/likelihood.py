@@ -3,15 +3,18 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from .._support.types import Array
-from .tilt import profile
+from .tilt import Profile, profile
 
 _OTHERS_AT_START = 1e-3
 """When one class is given all the events as a start, the others get this share."""
 _MOST_NEWTON_STEPS = 2000
 """A climb takes a handful, except when it crawls past a saddle."""
 _STEP_LENGTHS = 0.5 ** np.arange(40)
+_RIDGE = 1e-13
+"""The Hessian's diagonal is raised by this share, which keeps that of a singular response invertible."""
 _MOST_SHRINKAGE = 0.01
 """A step takes a scale down to this share of its value at most, which keeps it positive."""
 
@@ -80,10 +83,10 @@ def climb(problem: Problem, start: Array | None = None) -> Peak:
     here = profile(shape, weight, observed, scales, tilt)
     converged = False
     for _ in range(_MOST_NEWTON_STEPS):
-        slope = here.gradient - barrier / scales
+        push = barrier / scales
+        slope = here.gradient - push
         # Where a class presses on zero, its gradient sets the curvature: one step then lands on the barrier.
-        hessian = here.root.T @ here.root + np.diag(np.maximum(barrier / scales, here.gradient) / scales)
-        step = _newton_step(hessian, here.concavity, slope)
+        step = _newton_step(here, np.maximum(push, here.gradient) / scales, slope)
         gain = float(-slope @ step)
         converged = gain < 1e-9 + 1e-13 * abs(here.value)  # the second term is the value's rounding error
         if converged:
@@ -110,16 +113,18 @@ def climb(problem: Problem, start: Array | None = None) -> Peak:
     )
 
 
-def _newton_step(hessian: Array, concavity: Array, slope: Array) -> Array:
+def _newton_step(here: Profile, added_curvature: Array, slope: Array) -> Array:
     """Uses the full Hessian where it is positive definite, and its Gauss-Newton part elsewhere."""
-    unit = np.diag(hessian) ** -0.5
-    scaled = hessian * unit * unit[:, None] + 1e-13 * np.eye(len(unit))
-    full = scaled - np.diag(concavity * unit**2)
-    try:
-        np.linalg.cholesky(full)
-    except np.linalg.LinAlgError:
-        full = scaled
-    return -unit * np.linalg.solve(full, unit * slope)
+    hessian = here.root.T @ here.root
+    diagonal = hessian.reshape(-1)[:: len(slope) + 1]  # a view
+    gauss_newton = (diagonal + added_curvature) * (1 + _RIDGE)
+    diagonal[:] = gauss_newton - here.concavity
+    _, step, not_positive = lapack.dposv(hessian, -slope)  # Cholesky's method, at a tenth of NumPy's overhead
+    if not not_positive:
+        return step
+    diagonal[:] = gauss_newton
+    unit = gauss_newton**-0.5
+    return -unit * np.linalg.solve(hessian * unit * unit[:, None], unit * slope)
 
 
 def _rough_scales(sums: Array, observed: Array) -> Array:

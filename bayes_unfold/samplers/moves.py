@@ -4,19 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._support.jit import compiled, compiled_inner, gamma, log1p
+from .._support.jit import compiled, compiled_inner, log1p
 from .._support.types import Array
 from .exchanges import allocate_events, redraw_given_classes, swap_events
 from .hamiltonian import Trajectory, hamiltonian_step
 from .jumps import reallocate
-from .state import Chain, Coordinates, Trial, empty_trial, inverse_softplus, scale_at, set_scales, softplus
+from .state import Chain, Coordinates, Trial, inverse_softplus, scale_at, set_scales, softplus
 from .target import Target
 from .tilt import solve_tilt
+from .variates import gamma, log_uniform
 
-_ACCEPTANCE = 0.8
+_ACCEPTANCE = 0.93
 """Warm-up tunes the step size until this share of trajectories is accepted."""
-_LARGEST_STEP = 1.5
-"""Leapfrog steps on a standard Gaussian are unstable from 2."""
+LARGEST_STEP = 1.8
+"""With its jitter, this gives the shortest trajectories two or three steps."""
 _STUDENT_WIDTH = 0.85
 """The scale of the auxiliary tilt, in the tilt's own deviations. It is below 1 because Student's tails are heavy."""
 _ROOT_TOLERANCE = 1e-3
@@ -70,9 +71,10 @@ def _row_log_weight(shape: Array, sigma: Array, g: Array, observed: float, tilt:
     for b in range(len(shape)):
         value -= shape[b] * log1p(tilt * sigma[b])
         expected += g[b] * sigma[b]
-        fall_with_tilt += g[b] * sigma[b] ** 2 / (1 + tilt * sigma[b])
+        fall_with_tilt += g[b] * sigma[b] * sigma[b] / (1 + tilt * sigma[b])
     jacobian = 1 + (1 - tilt) * fall_with_tilt / expected
-    over_student = np.sqrt((1 + offset * offset / 2) ** 3)
+    spread = 1 + offset * offset / 2
+    over_student = spread * np.sqrt(spread)
     return value - (observed - 1) * log1p(-tilt) - np.log(jacobian * over_student)
 
 
@@ -85,7 +87,8 @@ def _redraw_rows(rng: np.random.Generator, target: Target, chain: Chain, trial: 
     shape, weight, observed, prior = target
     outcomes, classes = shape.shape
     totals, sigma, fresh, g = trial.totals, trial.sigma, trial.untilted, trial.g
-    totals[:] = 0
+    for b in range(classes):
+        totals[b] = 0
     for a in range(outcomes):
         for b in range(classes):
             totals[b] += weight[a, b] * chain.g[a, b]
@@ -114,7 +117,7 @@ def _redraw_rows(rng: np.random.Generator, target: Target, chain: Chain, trial: 
             offset = (2 * uniform - 1) / np.sqrt(2 * uniform * (1 - uniform))  # Student's quantile function
             log_odds += _row_log_weight(shape[a], sigma[a], g[a], observed[a], tilt, (tilt - likeliest) / width)
             log_odds -= _row_log_weight(shape[a], sigma[a], chain.g[a], observed[a], likeliest + width * offset, offset)
-        if log_odds > -rng.standard_exponential():  # NaN, from a tilt out of range, rejects
+        if log_odds > log_uniform(rng):  # NaN, from a tilt out of range, rejects
             for b in range(classes):
                 totals[b] += weight[a, b] * (g[a, b] - chain.g[a, b])
                 chain.g[a, b] = g[a, b]
@@ -129,18 +132,18 @@ def advance(
     modes: Array | None,
     thin: int,
     record: Record,
+    trial: Trial,
+    path: Trajectory,
 ) -> None:
     """Fill `record` with one draw every `thin` sweeps. If it takes positions, this is warm-up and the step adapts.
 
     `modes` holds an allocation of the data typical of each mode, and adds the moves of `exchanges` and `jumps`. With
-    None they are left out, and are not even compiled.
+    None they are left out, and are not even compiled. `trial` and `path` are working space.
     """
     outcomes, classes = chain.g.shape
-    unit, factor = coordinates
+    unit = coordinates.unit
     fractions, response, positions, gradients = record
     warming_up = len(positions) > 0
-    trial = empty_trial(outcomes, classes)
-    path = Trajectory(u=np.zeros(classes), momentum=np.zeros(classes), end_gradient=np.zeros(classes))
     for i in range(len(fractions)):
         for _ in range(thin):
             if modes is not None:
@@ -150,10 +153,10 @@ def advance(
                 trial.tilt[a] = chain.tilt[a]
             set_scales(target, unit, chain.u, trial)
             _redraw_rows(rng, target, chain, trial)
-            chance = hamiltonian_step(rng, target, unit, factor, chain, trial, path)
+            chance = hamiltonian_step(rng, target, coordinates, chain, trial, path)
             if warming_up:
                 inertia = 2 + 0.1 * i  # Robbins and Monro's rule: each correction is smaller than the last
-                chain.step_size[0] = min(chain.step_size[0] * np.exp((chance - _ACCEPTANCE) / inertia), _LARGEST_STEP)
+                chain.step_size[0] = min(chain.step_size[0] * np.exp((chance - _ACCEPTANCE) / inertia), LARGEST_STEP)
         events = 0.0
         for b in range(classes):
             total = 0.0

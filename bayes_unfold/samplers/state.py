@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._support.jit import compiled, compiled_inner, log1p
+from .._support.jit import compiled_inner, log1p
 from .._support.types import Array
 from .target import Target
 from .tilt import solve_tilt
@@ -27,6 +27,8 @@ class Coordinates(NamedTuple):
 
     unit: Array
     factor: Array
+    trajectory: float
+    """The mean length of a Hamiltonian trajectory, in deviations."""
 
 
 class Chain(NamedTuple):
@@ -53,7 +55,6 @@ class Trial(NamedTuple):
     """Each row's test and data events together, `Σ g (1 + sigma)`, which stay fixed while the scales move."""
 
 
-@compiled
 def empty_trial(outcomes: int, classes: int) -> Trial:
     """Working space for a response of this size."""
     return Trial(
@@ -68,7 +69,7 @@ def empty_trial(outcomes: int, classes: int) -> Trial:
     )
 
 
-@compiled
+@compiled_inner
 def softplus_and_slope(u: float) -> tuple[float, float]:
     """log(1 + eᵘ) and its derivative."""
     if u > _LINEAR_BEYOND:
@@ -77,20 +78,20 @@ def softplus_and_slope(u: float) -> tuple[float, float]:
     return log1p(e), e / (1 + e)
 
 
-@compiled
+@compiled_inner
 def softplus(u: float) -> float:
     """log(1 + eᵘ)."""
     value, _ = softplus_and_slope(u)
     return value
 
 
-@compiled
+@compiled_inner
 def inverse_softplus(value: float) -> float:
     """The u whose softplus is `value`."""
     return value if value > _LINEAR_BEYOND else np.log(np.expm1(value))
 
 
-@compiled
+@compiled_inner
 def scale_at(unit: float, u: float) -> float:
     """A class's scale, which is never quite 0."""
     return unit * max(softplus(u), _LEAST_SOFTPLUS)

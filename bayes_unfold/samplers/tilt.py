@@ -55,29 +55,43 @@ def solve_tilt(shape: Array, sigma: Array, observed: float, start: float) -> flo
     return theta
 
 
-@compiled
 def profile(shape: Array, weight: Array, observed: Array, scales: Array, tilt: Array) -> Profile:
     """Half the deviance at these class scales, with the test cells profiled out. Updates `tilt`."""
+    gradient, concavity, root = np.zeros(len(scales)), np.zeros(len(scales)), np.empty(shape.shape)
+    value = _fill_profile(shape, scales * weight, weight, observed, tilt, gradient, root, concavity)
+    return Profile(value, gradient, root, concavity)
+
+
+@compiled
+def _fill_profile(
+    shape: Array,
+    sigma: Array,
+    weight: Array,
+    observed: Array,
+    tilt: Array,
+    gradient: Array,
+    root: Array,
+    concavity: Array,
+) -> float:
+    """The work of `profile`. It is given its arrays, because Numba is slow to compile code that makes them."""
     outcomes, classes = shape.shape
-    value, gradient, concavity = 0.0, np.zeros(classes), np.zeros(classes)
-    root, sigma = np.zeros((outcomes, classes)), np.zeros(classes)
+    value = 0.0
     for a in range(outcomes):
-        for b in range(classes):
-            sigma[b] = scales[b] * weight[a, b]
-        theta = tilt[a] = solve_tilt(shape[a], sigma, observed[a], tilt[a])
+        theta = tilt[a] = solve_tilt(shape[a], sigma[a], observed[a], tilt[a])
         row_mean = row_variance = 0.0
         for b in range(classes):
-            per_scale = weight[a, b] / (1 + theta * sigma[b])
-            value += shape[a, b] * np.log1p(theta * sigma[b])
-            gradient[b] += shape[a, b] * theta * per_scale
-            concavity[b] += shape[a, b] * (theta * per_scale) ** 2
-            root[a, b] = shape[a, b] * per_scale / (1 + theta * sigma[b])
-            row_mean += shape[a, b] * per_scale * scales[b]
-            row_variance += shape[a, b] * (per_scale * scales[b]) ** 2
+            damping = 1 / (1 + theta * sigma[a, b])
+            kappa, by_scale = sigma[a, b] * damping, theta * weight[a, b] * damping
+            value += shape[a, b] * np.log1p(theta * sigma[a, b])
+            gradient[b] += shape[a, b] * by_scale
+            concavity[b] += shape[a, b] * by_scale * by_scale
+            root[a, b] = shape[a, b] * weight[a, b] * damping * damping
+            row_mean += shape[a, b] * kappa
+            row_variance += shape[a, b] * kappa * kappa
         tilt_error = 0.0
         if observed[a] > 0:
             value += observed[a] * (np.log1p(-theta) if theta < 0.5 else np.log(observed[a] / row_mean))
-            tilt_error = (row_variance + row_mean * row_mean / observed[a]) ** -0.5
+            tilt_error = 1 / np.sqrt(row_variance + row_mean * row_mean / observed[a])
         for b in range(classes):
             root[a, b] *= tilt_error
-    return Profile(value, gradient, root, concavity)
+    return value

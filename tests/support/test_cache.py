@@ -4,12 +4,14 @@ import importlib
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from bayes_unfold._support import jit
+from bayes_unfold._support.jit_cache import StoredValue
 
-HEADER = f"from typing import NamedTuple\nimport numpy as np\nfrom {jit.__name__} import compiled\n"
+HEADER = f"from typing import NamedTuple\nimport numpy as np\nfrom {jit.__name__} import compiled, compiled_inner\n"
 PACKAGE = {
     "__init__": "",
     "caller": """
@@ -27,7 +29,7 @@ def later():
     return 0.0
 """,
     "callee": "from .deep import inner\n@compiled\ndef outer(x, extra=0.0):\n    return inner(x) + extra",
-    "deep": "@compiled\ndef inner(x):\n    return 2 * x",
+    "deep": "@compiled_inner\ndef inner(x):\n    return 2 * x",
     "constants": "OFFSET = 10.0\nTABLE = np.array([0.0, 300.0])\nUNUSED = 1",
     "settings": "SHIFT = 40.0",
     "shapes": "class Made(NamedTuple):\n    low: float\n    high: float",
@@ -110,3 +112,16 @@ def test_another_process_reuses_the_code_despite_unrelated_changes(package):
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONHASHSEED": "random"}
     printed = subprocess.check_output([sys.executable, "-B", "-c", script], env=environment, text=True)
     assert printed.split() == [str(float(ORIGINAL)), "1"]
+
+
+def test_a_stored_value_is_found_only_under_its_key_and_survives_damage(package):
+    function = importlib.import_module("upgraded.caller").total.py_func
+    StoredValue(function, (2, 3)).save({"size": "2 by 3"})
+    assert StoredValue(function, (2, 3)).load() == {"size": "2 by 3"}
+    assert StoredValue(function, (3, 2)).load() is None
+
+    stored = StoredValue(function, (2, 3))
+    Path(stored._file._index_path).write_bytes(b"")
+    assert stored.load() is None
+    stored.save("again")
+    assert stored.load() == "again"
