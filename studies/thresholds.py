@@ -34,6 +34,7 @@ class Case(NamedTuple):
     true_energies: bool = False
     cut: float | dict = ONE_CUT
     flux_given: bool = False
+    judged_as_reconstructed: bool = False  # whether the truth is the flux above a reconstructed energy
     simulated: float = 1.0  # scales the size of the simulation
 
 
@@ -46,6 +47,11 @@ COVERAGE = [
     Case("half energy, 300 photons", 300, photon_energy=0.5, true_energies=True),
     Case("half energy, 300 photons, all-particle flux given", 300, 2000, 0.5, true_energies=True, flux_given=True),
     Case("half energy, 300 photons, true energies NOT given", 300, photon_energy=0.5),
+]
+RESOLUTION_CASES = [
+    Case("300 photons, judged in reconstructed energy", 300, judged_as_reconstructed=True),
+    Case("300 photons, true energies given", 300, true_energies=True),
+    Case("300 photons, true energies and all-particle flux given", 300, true_energies=True, flux_given=True),
 ]
 NO_SIGNAL = [
     Case("one cut", 0),
@@ -104,12 +110,17 @@ def draw_data_set(rng, case):
 
 
 def coverage(case, toys, rng, thresholds=CHECKED):
-    """The share of toys that cover the flux, and the fraction, above each threshold in true energy.
+    """The share of toys that cover the flux, and the fraction, above each threshold.
 
     A toy that has no events above a threshold claims no fraction there, and is left out of that share.
     """
-    flux = above(thresholds, case.photons, PHOTON_INDEX) / EXPOSURE
-    all_particles = flux + above(thresholds, case.protons, PROTON_INDEX) / EXPOSURE
+
+    def true_flux(number, index):
+        spill = math.exp(((index - 1) * math.log(10) * RESOLUTION) ** 2 / 2) if case.judged_as_reconstructed else 1
+        return spill * above(thresholds, number, index) / EXPOSURE
+
+    flux = true_flux(case.photons, PHOTON_INDEX)
+    all_particles = flux + true_flux(case.protons, PROTON_INDEX)
     options = {"thresholds": thresholds, "all_particle_flux": all_particles if case.flux_given else None}
     rows = [bu.integral_limits(draw_data_set(rng, case), True, **options).integral for _ in range(toys)]
     flux_limits = np.array([[row.flux for row in toy] for toy in rows])
@@ -124,17 +135,25 @@ def false_discoveries(case, toys, rng):
     return np.mean([(one.local_p_value < 0.05, one.p_value < 0.05) for one in found], axis=0)
 
 
+def resolution_table(toys):
+    """The fraction's default denominator is counted in reconstructed energy, which shows with many photons."""
+    rng = np.random.default_rng(2)
+    rows = [[case.name, *(f"{one[0]:.3f}" for one in coverage(case, toys, rng, [18.0]))] for case in RESOLUTION_CASES]
+    show("Coverage above 18.0, with photons reconstructed at their own energy", ["case", "flux", "fraction"], rows)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--toys", type=int, default=400)
+    parser.add_argument("--toys", type=int, default=500)
     toys, rng = parser.parse_args().toys, np.random.default_rng(1)
     error = f"{toys} toys each, so 5% is known to ±{100 * math.sqrt(0.05 * 0.95 / toys):.1f}%"
     rows = []
     for case in COVERAGE:
         rows.append([case.name, *(" ".join(f"{share:.3f}" for share in one) for one in coverage(case, toys, rng))])
-    show(f"Coverage of 95% limits above {CHECKED}; {error}", ["case", "flux", "fraction"], rows)
+    show(f"Coverage of 95% limits above true {CHECKED}; {error}", ["case", "flux", "fraction"], rows)
     rows = [[case.name, *(f"{share:.3f}" for share in false_discoveries(case, toys, rng))] for case in NO_SIGNAL]
     show(f"No signal, ten thresholds and their bins; {error}", ["case", "any local p < 5%", "global p < 5%"], rows)
+    resolution_table(toys)
 
 
 if __name__ == "__main__":
