@@ -136,7 +136,7 @@ class Migration(Result):
         ('all',)
         """
         edges, cells = checked_edges(edges, checks.flag(log10, "log10")), cell_edges(thrown, log10)
-        cell = _cell_of(true_energy, cells, log10)
+        cell = cell_of(true_energy, cells, log10)
         events = len(cell)
         for name, values in {"energy": energy, "true": true, "predicted": predicted, "scores": scores}.items():
             if values is not None and np.shape(values)[:1] != (events,):
@@ -283,7 +283,7 @@ def _bin_of(energy: ByEvent, edges: Array, log10: bool) -> Array:
     return bin_numbers(scores_of(energy, "energy"), edges)
 
 
-def _cell_of(true_energy: ByEvent, cells: Array, log10: bool) -> Array:
+def cell_of(true_energy: ByEvent, cells: Array, log10: bool) -> Array:
     """Each event's cell of true energy, compared in the energies' own scale and precision."""
     true_energies = as_log10(checks.numbers_of(true_energy, "true_energy", ndim=1), log10, "true_energy")
     outside = (true_energies < cells[0] - ROUNDING) | (true_energies > cells[-1] + ROUNDING)

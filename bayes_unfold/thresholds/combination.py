@@ -11,6 +11,7 @@ from .._support.safety import about
 from ..limits.channel import Channel
 from ..limits.combined import CombinedLimit, combined_limit
 from ..limits.method_names import LimitMethod
+from ..response.response import Response
 from ..spectra.energy import ROUNDING
 from .all_particle import AllParticles
 from .channels import SignalBin, SortedBins, candidate_outcomes, channel_of, is_usable, sort_bins
@@ -112,22 +113,21 @@ class Combiner:
 
         Such bins promise no signal, so the likelihood ignores them, and its limit holds for the assumed spectrum. But
         their candidates may be the sign of a harder one. So the limit rises by as much as they raise a Poisson limit,
-        less any background that is known. With no background anywhere, that is the limit from all candidates together.
+        over any background that is known. With no background anywhere, that is the limit from all candidates together.
         """
-        candidates = background = 0.0
+        without = special.gammaincinv(1, self.level)
+        unexplained = over_background = 0.0
         for one in blind:
-            if one.response is None or not is_usable(one, self.signal) or not one.observed.any():
-                candidates += one.observed[candidate_outcomes(one.nearest_response, self.signal)].sum()
-            else:
-                alone = combined_limit([Channel(one.response, one.observed, 1.0)], self.signal, seed=self.seed)
-                candidates += alone.candidates.sum()
-                background += alone.background.sum()
-        with_candidates, without = special.gammaincinv([candidates + 1, 1], self.level)
-        if with_candidates - background <= without:
+            candidates = one.observed[candidate_outcomes(one.nearest_response, self.signal)].sum()
+            if one.response is None or not is_usable(one, self.signal):
+                unexplained += candidates
+            elif candidates:
+                alone = combined_limit([Channel(one.response, one.observed, 1.0)], self.signal, self.level)
+                over_background += max(alone.count * self._efficiency(one.response) - without, 0)
+        added = special.gammaincinv(unexplained + 1, self.level) - without + over_background
+        if not added:
             return 0.0
-        candidates_per_flux = sum(part.exposure * self._efficiency(part) for part in reached)
-        return float((with_candidates - background - without) / candidates_per_flux)
+        return float(added / sum(part.exposure * self._efficiency(part.response) for part in reached))
 
-    def _efficiency(self, part: SignalBin) -> float:
-        response = part.response
+    def _efficiency(self, response: Response) -> float:
         return float(response.matrix[candidate_outcomes(response, self.signal), response.index(self.signal)].sum())

@@ -13,7 +13,7 @@ from ..response import counting
 from ..response.binning import bin_names
 from ..spectra import reach
 from ..spectra.energy import as_given
-from ..spectra.migration import Migration, _cell_of
+from ..spectra.migration import Migration, cell_of
 from ..spectra.thrown import Ranges, cell_edges, in_cells
 from .edges import bins_of, checked_edges
 from .spectrum import Spectrum
@@ -115,7 +115,7 @@ class SignalShowers(Result):
         ('no', 'yes')
         """
         edges, cells = checked_edges(edges, checks.flag(log10, "log10")), cell_edges(thrown, log10)
-        cell, energy_bin = _cell_of(true_energy, cells, log10), bins_of(energy, edges, log10, "energy")
+        cell, energy_bin = cell_of(true_energy, cells, log10), bins_of(energy, edges, log10, "energy")
         codes, names = counting.encode(predicted, "predicted")
         if not len(cell) == len(energy_bin) == len(codes):
             raise UnfoldError(f"energy and predicted must have a value for each of the {len(cell):,} true energies")

@@ -52,7 +52,8 @@ def test_background_above_the_last_edge_is_subtracted_only_if_simulated():
     unknown = search({19.2: leaky, 19.7: leaky}, counts).fluxes[1].integral * SHARE_OF_ONE_BIN
     assert unknown == pytest.approx(poisson_limit(100), rel=0.01)
     known = search({19.2: leaky, 19.7: leaky, 20.1: leaky}, counts).fluxes[1].integral * SHARE_OF_ONE_BIN
-    assert known == pytest.approx(poisson_limit(100) - 0.1 * 1000, rel=2e-3)
+    response = bu.Response.from_counts(leaky, "predicted")
+    assert known == pytest.approx(bu.upper_limit(response, [100, 900], 0).count, rel=2e-3)
 
 
 def test_an_integral_limit_counts_the_data_of_a_bin_that_was_not_solved():

@@ -113,7 +113,7 @@ def test_background_above_the_last_edge_is_subtracted_only_if_it_is_known():
     leaky = exact([[1, 0.1], [0, 0.9]], **NAMES)
     unknown, known = (search(CLOSED, [PERFECT, PERFECT, one], [*QUIET, [100, 900]]) for one in (None, leaky))
     assert unknown.integral[1].flux == near(poisson_limit(100) / 0.9)
-    assert known.integral[1].flux == near((poisson_limit(100) - 100) / 0.9)
+    assert known.integral[1].flux == near(bu.upper_limit(leaky, [100, 900], "photon").count / 0.9)
 
 
 def test_a_bin_without_a_response_counts_and_has_no_limit_of_its_own():
