@@ -43,32 +43,35 @@ def candidate_quantiles(leak: Rate, events: float, probabilities: Array) -> list
     return [quantile(probability) for probability in probabilities.tolist()]
 
 
-def _mix(data: SearchData) -> Array:
-    """Each class's share of the background, by least squares: unlike the likelihood fit, it never bends Q."""
-    unfolding = linear.least_squares(data.response.cells, data.observed, partial=True)
-    shares = np.maximum(unfolding @ data.observed, 1e-12)
-    shares[data.signal] = 0
-    return shares / shares.sum()
+def _mix(data: SearchData, observed: Array) -> Array:
+    """Each class's share of the background in counts (..., outcome), by least squares, which never bends Q."""
+    unfolding = linear.least_squares(data.response.cells, observed, partial=True)
+    shares = np.maximum(np.matvec(unfolding, observed), 1e-12)
+    shares[..., data.signal] = 0
+    return shares / shares.sum(-1, keepdims=True)
 
 
 def draw_data(data: SearchData, seed: int, toys: int) -> Array:
     """Signal-free data (toy, outcome), with as many events as were observed and the same mix of backgrounds."""
     rng = np.random.default_rng([seed, 4])
     pseudo_counts = priors.composition_pseudo_counts(len(data.observed))
-    folded = data.response.cells.draw_matrices(rng, pseudo_counts, data.events, toys) @ _mix(data)
+    folded = data.response.cells.draw_matrices(rng, pseudo_counts, data.events, toys) @ _mix(data, data.observed)
     return rng.multinomial(int(data.events), on_simplex(folded)).astype(float)
 
 
-def without_deep_deficits(data: SearchData) -> Array:
-    """The data, with each outcome that favours the signal raised to three sigma below the background at least.
+def without_deep_deficits(data: SearchData, counts: Array) -> Array:
+    """Counts (data set, outcome), with each outcome that favours the signal at most three sigma below the background.
 
     A deeper deficit contradicts the response. The posterior would explain it as a signal that looks like the data,
     and allow all of the data to be signal. The events added are taken from the outcomes that have too many.
     """
-    cells, observed = data.response.cells, data.observed
-    if cells.exact[data.signal]:
-        return observed
-    mix = _mix(data)
+    if data.response.cells.exact[data.signal]:
+        return counts
+    return np.array([_raised(data, observed, mix) for observed, mix in zip(counts, _mix(data, counts), strict=True)])
+
+
+def _raised(data: SearchData, observed: Array, mix: Array) -> Array:
+    cells = data.response.cells
     rates = cells.matrix @ mix
     variances = (cells.size * (cells.weight * mix / cells.totals) ** 2).sum(1)
     missing = np.zeros(len(observed))

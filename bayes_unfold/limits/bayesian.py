@@ -1,7 +1,6 @@
 """The posterior of the signal's fraction and expected count, under the priors that suit a limit."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -10,10 +9,9 @@ from scipy import special
 from .._support import checks
 from .._support.types import Array, ByName, Matrix, Seed
 from ..composition import priors
-from ..samplers import convergence
 from ..samplers.driver import ENGINES, sample
-from ..samplers.target import Target
-from . import background, one_cut
+from ..samplers.target import Draws, Target
+from . import background, conditional, one_cut
 from .curve import Curve
 from .search_data import SearchData
 
@@ -25,6 +23,19 @@ _FINEST_PRECISION = 5e-4
 _LEAST_ESS, _MOST_FIRST_ESS = 400, 10_000
 _DRAWS_BEYOND_LIMIT = 10
 _FIRST_ESS_AT_UNIT_PRECISION = 0.05
+
+# An average of conditional distributions starts with this many, and with at least as many effective draws.
+_LEAST_LINES, _LEAST_LINES_PER_CLASS, _MOST_FIRST_LINES = 100, 25, 1200
+_FIRST_LINES_AT_UNIT_PRECISION = 0.02
+_MOST_ROUNDS = 3
+_MARGIN = 1.4
+"""A new round takes this many times the lines that the last one's error asks for."""
+_LINE_COST = 4
+"""A line takes about as long as this many effective draws."""
+_MOST_KEPT_CELLS = 5e6
+"""Lines need the draws of Q. This many cells in all take about 200 MB."""
+_UNDOING_SHARE = 0.05
+"""The share of the precision that deriving the fraction from the count may use up."""
 
 _FADE_SIGMAS = (2, 4)
 """Data that lie this far from all signal begin, and cease, to be told from it."""
@@ -46,7 +57,7 @@ class BayesSettings:
     precision: float
     threads: bool = True
     count_only: bool = False
-    """Whether the fraction's posterior may be left out, where it would take an integral of its own."""
+    """Whether the fraction's posterior may be left out, or rough, where it would take work of its own."""
 
     @classmethod
     def of(
@@ -122,28 +133,84 @@ def _by_quadrature(data: SearchData, settings: BayesSettings, level: float) -> S
 
 
 def _by_sampling(data: SearchData, settings: BayesSettings, level: float) -> SignalPosterior:
-    def shortfall(draws: Array) -> float:
-        return (_quantile_error(draws[..., data.signal], level) / settings.precision) ** 2
-
-    observed = background.without_deep_deficits(data)
+    (observed,) = background.without_deep_deficits(data, data.observed[None])
     target = Target.of(data.response.cells, observed, settings.prior, settings.pseudo_counts)
+    posterior = _by_averaging(target, data.signal, settings, level) if settings.engine == "auto" else None
+    if posterior is None:
+        posterior = _by_counting(target, data.signal, settings, level)
+    if settings.prior_is_given or not data.observed[data.favours_signal].any():
+        return posterior
+    assert posterior.fraction is not None
+    nearness = _nearness_to_all_signal(posterior.fraction)
+    return replace(posterior, count=_raised_to_all_events(posterior.count, data.events, level, nearness))
+
+
+def _by_averaging(target: Target, signal: int, settings: BayesSettings, level: float) -> SignalPosterior | None:
+    """Average the signal's conditional distributions; None where that is unsure, or slower than counting draws."""
+    precision, total = settings.precision, target.observed.sum() + target.prior.sum()
+    lines = np.clip(_FIRST_LINES_AT_UNIT_PRECISION / precision**2, _LEAST_LINES, _MOST_FIRST_LINES)
+    lines = max(lines, _LEAST_LINES_PER_CLASS * len(target.prior), _DRAWS_BEYOND_LIMIT / min(level, 1 - level) / 2)
+    for _ in range(_MOST_ROUNDS):
+        min_ess = max(lines, _least_ess(level))
+        if min_ess * target.shape.size > _MOST_KEPT_CELLS:
+            return None
+        draws, _ = sample(target, settings.seed, settings.engine, min_ess, threads=settings.threads)
+        counted = _counted(draws.fractions[..., signal], total, level)
+        if counted.monte_carlo_error <= precision:
+            return counted
+
+        stride = max(int(draws.fractions[..., signal].size / lines), 1)
+        thinned = Draws(draws.fractions[:, ::stride], draws.response[:, ::stride])
+        average = conditional.average(
+            target, signal, thinned, np.random.default_rng([settings.seed, 6]), level, precision
+        )
+        if average is None:
+            return None
+        fraction = counted.fraction
+        if not settings.count_only:
+            fraction = average.count.fraction_of_gamma(total, level, _UNDOING_SHARE * precision)
+        if fraction is None:
+            return None
+        if average.error <= precision:
+            return SignalPosterior(average.count, fraction, average.error)
+        lines *= _MARGIN * (average.error / precision) ** 2
+        if _LINE_COST * lines > min_ess * (counted.monte_carlo_error / precision) ** 2:
+            return None
+    return None
+
+
+def _by_counting(target: Target, signal: int, settings: BayesSettings, level: float) -> SignalPosterior:
+    """Sample until the draws' own quantile is precise."""
+
+    def shortfall(draws: Array) -> float:
+        return (_error_of_counting(draws[..., signal], level) / settings.precision) ** 2
+
     for_precision = min(_FIRST_ESS_AT_UNIT_PRECISION / settings.precision**2, _MOST_FIRST_ESS)
-    min_ess = max(_DRAWS_BEYOND_LIMIT / (1 - level), for_precision, _LEAST_ESS)
     draws, _ = sample(
         target,
         settings.seed,
         settings.engine,
-        min_ess,
+        max(for_precision, _least_ess(level)),
         keep_response=False,
         threads=settings.threads,
         shortfall=shortfall,
     )
-    signal_draws = draws.fractions[..., data.signal]
-    fraction = Curve.of_draws(signal_draws)
-    count = fraction.times_gamma(data.events + settings.prior.sum())
-    if not settings.prior_is_given and data.observed[data.favours_signal].any():
-        count = _raised_to_all_events(count, data.events, level, _nearness_to_all_signal(fraction))
-    return SignalPosterior(count, fraction, _quantile_error(signal_draws, level))
+    return _counted(draws.fractions[..., signal], target.observed.sum() + target.prior.sum(), level)
+
+
+def _least_ess(level: float) -> float:
+    return max(_DRAWS_BEYOND_LIMIT / (1 - level), _LEAST_ESS)
+
+
+def _counted(fractions: Array, total: float, level: float) -> SignalPosterior:
+    """From the signal's draws (chain, draw), and the Gamma shape of the expected `total`."""
+    fraction = Curve.of_draws(fractions)
+    return SignalPosterior(fraction.times_gamma(total), fraction, _error_of_counting(fractions, level))
+
+
+def _error_of_counting(draws: Array, level: float) -> float:
+    curve = Curve.of_draws(draws)
+    return conditional.quantile_error(curve, level, beyond=draws > curve.quantile(level))
 
 
 def _nearness_to_all_signal(fraction: Curve) -> float:
@@ -161,11 +228,3 @@ def _raised_to_all_events(count: Curve, events: float, level: float, weight: flo
     """
     shortfall = max(special.gammaincinv(events + 1, level) / count.quantile(level) - 1, 0)
     return Curve(count.x * (1 + weight * shortfall), count.cdf)
-
-
-def _quantile_error(draws: Array, level: float) -> float:
-    """The relative Monte Carlo error of the draws' quantile at `level`."""
-    reach = min(level, 1 - level) / 2
-    below, quantile, above = np.quantile(draws, [level - reach, level, level + reach])
-    size = convergence.effective_size(convergence.split(draws <= quantile))
-    return math.sqrt(level * (1 - level) / size) * (above - below) / (2 * reach * quantile)

@@ -24,6 +24,10 @@ _MOST_DRAWS_KEPT = 20_001
 _GAMMA_POINTS = 1201
 _TRIAL_INTERVALS = 2001
 
+_MOST_UNDOING_STEPS = 15
+_LARGEST_UNDONE = 0.7
+"""A Gamma variate's share of a count's variance is at most the fraction. Near 1, the count no longer reveals it."""
+
 
 @dataclass(frozen=True, eq=False)
 class Curve:
@@ -67,6 +71,24 @@ class Curve:
         low, median = special.gammaincinv(shape, [_FAR_TAIL, 0.5])
         high = special.gammainccinv(shape, _FAR_TAIL)
         return self._times(lambda y: special.gammainc(shape, np.exp(y)), *np.log([low, median, high]))
+
+    def fraction_of_gamma(self, shape: float, level: float, tolerance: float) -> "Curve | None":
+        """Undo `times_gamma` for a smooth curve: the fraction that, times the Gamma variate, gives this count.
+
+        Each step scales the fraction's quantiles by what the product's still lack. The result is None unless the
+        median and the quantile at `level` settle within the relative `tolerance`.
+        """
+        cdf = special.ndtr(np.linspace(-_FAR_TAIL_SIGMAS, _FAR_TAIL_SIGMAS, _GAMMA_POINTS))
+        counts = np.interp(cdf, self.cdf, self.x)
+        fractions = counts / shape
+        for _ in range(_MOST_UNDOING_STEPS):
+            fraction = Curve(np.maximum.accumulate(np.minimum(fractions, 1)), cdf)
+            product = fraction.times_gamma(shape)
+            factors = counts / np.interp(cdf, product.cdf, product.x)
+            if np.abs(np.interp([0.5, level], cdf, factors) - 1).max() < tolerance:
+                return fraction if fraction.quantile(max(level, 0.5)) < _LARGEST_UNDONE else None
+            fractions = fraction.x * factors
+        return None
 
     def over_log_normal(self, relative_error: float) -> "Curve":
         """The posterior of this variable over an uncertain factor, such as an efficiency, under a flat prior.

@@ -6,21 +6,20 @@ from typing import Self
 
 import numpy as np
 
-from .._support import checks, parallel
+from .._support import checks
 from .._support.arguments import checked
 from .._support.display import Description, Result
 from .._support.intervals import Interval
 from .._support.types import Array, ByName, Seed
 from ..response.response import Response
-from . import background, combination, display
+from . import background, combination, display, ranked_toys
 from .bayesian import BayesSettings
 from .combination import BANDS
 from .method_names import LimitMethod
 from .methods import METHODS, checked_level, one_channel, set_limit, uses_bins
 from .search_data import SearchData
 
-TOYS = 200
-_TOY_PRECISION = 0.05
+_TOY_PRECISION = 0.02
 """The Monte Carlo error of one toy's limit, which is small against the spread of the toys."""
 
 
@@ -128,8 +127,6 @@ def expected_of(data: SearchData, settings: BayesSettings, level: float, method:
         toys, channel = combination.TOYS, one_channel(data)
         counts = np.array(channel.expected(METHODS[method].on_bins, level, settings.seed, truth=channel))
     else:
-        toys = TOYS
-        toy_data = background.draw_data(data, settings.seed, toys)
-        limits = parallel.gather(lambda i: limit(toy_data[i], i), range(toys), "Expected limit", "toys")
-        counts = np.quantile(limits, BANDS)
+        toys = ranked_toys.TOYS
+        counts = ranked_toys.bands(data, rough, limit)
     return ExpectedLimit.of_bands(method, level, counts.tolist(), toys)
