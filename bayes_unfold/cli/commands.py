@@ -127,7 +127,10 @@ def limit(options: Namespace) -> None:
             includes_efficiency=options.exposure_includes_efficiency,
         )
     write_files(_plot_file(options, found, "plot_limit"))
-    _show(options, found, notes, **extras)
+    if options.json:
+        _show(options, found, notes, **extras)
+    else:
+        _show(options, found.details(**extras) if options.verbose else found.summary(**extras), notes)
 
 
 def _limit_from_posterior(options: Namespace, response: "bu.Response", observed: Array, notes: list[str]) -> None:

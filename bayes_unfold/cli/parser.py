@@ -121,6 +121,7 @@ def _limit(commands: Any) -> None:
     _response(parser, observed=True)
     parser.add_argument("--signal", required=True, help="the rare class")
     parser.add_argument("--method", choices=METHOD_NAMES, default="bayes", help="the limit to quote (default bayes)")
+    parser.add_argument("--verbose", action="store_true", help="add other methods and priors, and explain each")
     _sampling(parser)
     parser.add_argument("--exposure", type=float, help="gives a flux limit; without the classifier's efficiency")
     parser.add_argument(

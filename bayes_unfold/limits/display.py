@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     from .upper import FluxLimit, UpperLimit
 
 _LIMIT_HEADER = ("method", "expected count", "fraction")
+_CLOSED_FORMS = (
+    "Eq. 6 is the plain estimate of the signal: the candidates less the expected background, over the efficiency. "
+    "Eq. 7 is its error from the background's fluctuation alone: the root of that background, over the efficiency."
+)
 
 
 def upper_limit(limit: UpperLimit) -> Description:
@@ -43,13 +47,16 @@ def expected_limit(expected: ExpectedLimit) -> Description:
 
 def significance(excess: Significance) -> Description:
     """The test to quote and, for one cut, Li and Ma's."""
-    sigma = f"> {excess.LARGEST_Z:g}" if excess.z >= excess.LARGEST_Z else f"{excess.z:.2f}"
-    rows = [[excess.test, sigma, f"{excess.p_value:.3g}"]]
+    rows = [[excess.test, _sigmas(excess), f"{excess.p_value:.3g}"]]
     if excess.li_ma is not None and excess.li_ma_reliable:
         rows.append(["Li & Ma", f"{excess.li_ma:.2f}", f"{excess.li_ma_p_value:.3g}"])
     elif excess.li_ma is not None:
         rows.append(["Li & Ma", "too few events", ""])
     return Description([Table("Significance of an excess", ["test", "sigma", "p-value"], rows)])
+
+
+def _sigmas(excess: Significance) -> str:
+    return f"> {excess.LARGEST_Z:g}" if excess.z >= excess.LARGEST_Z else f"{excess.z:.2f}"
 
 
 def combined_limit(limit: CombinedLimit) -> Description:
@@ -94,18 +101,45 @@ def rare_estimate(estimate: RareEstimate) -> Description:
         *budget,
         ["Eq. 7 (background fluctuation only)", format_number(estimate.background_error, estimate.error)],
     ]
-    return Description([Table(f"Closed forms for {estimate.signal}", ["quantity", "value"], rows)])
+    return Description([Table(f"Closed forms for {estimate.signal}", ["quantity", "value"], rows)], [_CLOSED_FORMS])
 
 
-def search(found: Search) -> Description:
-    """Every part of a search, with the limits first."""
-    tables = [_all_limits(found), *found.expected.tables(), *found.significance.tables()]
+def search(found: Search, flux: FluxLimit | None = None) -> Description:
+    """The limit to quote, beside its expectation and the significance."""
+    notes = [flux.convention] if flux else []
+    if any("Eq. 6" in warning for warning in found.warnings):
+        notes.append(_CLOSED_FORMS)
+    notes.append("For other methods and priors, and how each works, use --verbose or, in Python, .details().")
+    return Description([_answer(found, flux)], notes)
+
+
+def _answer(found: Search, flux: FluxLimit | None) -> Table:
+    limit, expected, excess = found.limit, found.expected, found.significance
+    rows = []
+    if flux:
+        rows.append(["limit on the flux", f"{format_number(flux.flux)} (exposure {format_number(flux.exposure)})"])
+    rows += [
+        ["limit on the expected count", format_number(limit.count)],
+        ["limit on the fraction", format_number(limit.fraction)],
+        ["median count limit with no signal", format_number(expected.median)],
+        ["  68% band", " to ".join(map(format_number, expected.band_68))],
+        ["significance of an excess", f"{_sigmas(excess)} sigma (p = {excess.p_value:.3g})"],
+    ]
+    title = f"{percent(limit.level)} upper limit on {limit.signal} ({limit.method})"
+    return Table(title, ["quantity", "value"], rows)
+
+
+def search_details(found: Search, flux: FluxLimit | None = None) -> Description:
+    """Every part of a search, with the answer first."""
+    tables = [_answer(found, flux), _all_limits(found), *found.expected.tables(), *found.significance.tables()]
     if found.estimate:
         tables += found.estimate.tables()
     tables.append(_two_sided_intervals(found))
     notes = [
+        *([flux.convention] if flux else []),
         *(f"{name}: {' '.join(limit.notes())}" for name, limit in found.limits.items()),
         *(f"Not shown: {reason}." for reason in found.unavailable.values()),
+        _CLOSED_FORMS,
         "Limits are on the expected count. Eq. 6 and 7 are about the realised count, the number in this sample.",
         found.limit.data.response.size_note(),
     ]

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from .._support import checks
-from .._support.arguments import checked
+from .._support.arguments import checked, require
 from .._support.display import Description, Result
 from .._support.errors import MethodError, UnfoldError
 from .._support.intervals import Interval
@@ -26,7 +26,7 @@ from .interval import interval_of
 from .method_names import LimitMethod
 from .methods import METHODS, checked_level
 from .search_data import SearchData
-from .upper import UpperLimit, limit_of
+from .upper import FluxLimit, UpperLimit, limit_of
 
 _SIDE_PRECISION = 0.01
 """The Monte Carlo error of the limits that are shown only for comparison."""
@@ -35,7 +35,7 @@ _JEFFREYS = 0.5
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Search(Result):
-    """A whole search for a rare class.
+    """A whole search for a rare class. It prints its `summary`, and `details` shows the rest.
 
     Attributes
     ----------
@@ -48,9 +48,9 @@ class Search(Result):
     other_priors : dict of float
         The Bayesian limit on the count under other usual priors.
     estimate : RareEstimate or None
-        Eq. 6 and its errors, for two classes and one cut.
+        The excess of candidates over the efficiency (Eq. 6), with its errors, for two classes and one cut.
     naive_limit : float or None
-        Eq. 6 + z · Eq. 7, for comparison only.
+        That estimate plus z times the background's fluctuation (Eq. 7), for comparison only.
     expected : ExpectedLimit
         The limits to expect if there is no signal.
     significance : Significance
@@ -92,6 +92,67 @@ class Search(Result):
     def describe(self) -> Description:
         """The tables and notes that show this result."""
         return display.search(self)
+
+    def summary(self, flux: FluxLimit | None = None) -> Result:
+        """The limit to quote, its expectation, the significance and any warning.
+
+        Parameters
+        ----------
+        flux : FluxLimit, optional
+            From `limit.flux`. It is shown first.
+
+        Returns
+        -------
+        Result
+            To print, or to show in a notebook.
+
+        Examples
+        --------
+        >>> import bayes_unfold as bu
+        >>> response = bu.Response.from_counts([[10_000, 20], [10_000, 199_980]], "predicted", ["photon", "proton"])
+        >>> found = bu.search(response, [110, 999_890], "photon", seed=1)
+        >>> "limit on the flux" in str(found.summary(found.limit.flux(1200)))
+        True
+        """
+        return _Shown(display.search(self, _checked_flux(flux)), self.warnings)
+
+    def details(self, flux: FluxLimit | None = None) -> Result:
+        """The summary, and then every method and prior, the closed forms, the intervals and how each was set.
+
+        Parameters
+        ----------
+        flux : FluxLimit, optional
+            From `limit.flux`. It is shown first.
+
+        Returns
+        -------
+        Result
+            To print, or to show in a notebook.
+
+        Examples
+        --------
+        >>> import bayes_unfold as bu
+        >>> response = bu.Response.from_counts([[10_000, 20], [10_000, 199_980]], "predicted", ["photon", "proton"])
+        >>> "feldman-cousins" in str(bu.search(response, [110, 999_890], "photon", seed=1).details())
+        True
+        """
+        return _Shown(display.search_details(self, _checked_flux(flux)), self.warnings)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Shown(Result):
+    """One way to show a search."""
+
+    description: Description
+    warnings: tuple[str, ...]
+
+    def describe(self) -> Description:
+        """The tables and notes that show this result."""
+        return self.description
+
+
+def _checked_flux(flux: FluxLimit | None) -> FluxLimit | None:
+    return None if flux is None else require(flux, "flux", (FluxLimit,))
 
 
 @checked

@@ -41,7 +41,10 @@ def test_limit(files, cli, tmp_path):
     assert found["limit"]["fraction"] == pytest.approx(0.3 + 1.645 * 0.01277, abs=1e-3)
     assert found["flux"]["flux"] == pytest.approx(found["limit"]["count"] / 10)
     assert len(found["limits"]) == 5
-    assert "Eq. 6 + z·Eq. 7" in cli("limit", *files, *options).out
+    brief, verbose = (cli("limit", *files, *options[:4], *more).out for more in ([], ["--verbose"]))
+    assert brief.splitlines()[3].startswith(f"limit on the flux                  {found['flux']['flux']:.4g} ")
+    assert len(brief.splitlines()) < 15
+    assert "Eq. 6 + z·Eq. 7" in verbose
 
 
 def test_validate(files, cli, tmp_path):

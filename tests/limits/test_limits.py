@@ -157,8 +157,22 @@ def test_no_passing_background_suggests_no_discovery():
     found = bu.search(NO_LEAK, [15, 9985], 0, seed=1)
     assert found.significance.p_value == pytest.approx(0.065, abs=5e-4)
     assert found.interval.low == found.posterior_counts["expected"].low == found.posterior_counts["realised"].low == 0
-    assert "too few events" in repr(found)
+    assert "too few events" in repr(found.details())
     assert not found.trustworthy
+
+
+def test_a_search_prints_its_answer_and_warnings_and_keeps_the_rest_for_details():
+    found = bu.search(NO_LEAK, [15, 9985], 0, seed=1)
+    brief, details = (" ".join(repr(shown).split()) for shown in (found, found.details()))
+    for text in (brief, details):
+        assert f"limit on the expected count {found.limit.count:.4g} " in text
+        assert all(warning in text for warning in found.warnings)
+        assert "Eq. 6 is the plain estimate" in text  # a warning names it
+    assert "feldman-cousins" in details
+    assert "feldman-cousins" not in brief
+    assert "Eq." not in repr(bu.search(*SEARCH, seed=1))
+    with pytest.raises(bu.UnfoldError, match="flux must be a FluxLimit"):
+        found.summary(1200)
 
 
 @given(st.integers(1, 60), st.integers(0, 60), st.integers(100, 10**5))
