@@ -116,7 +116,7 @@ def test_one_class_in_plain_energies_gives_an_all_particle_spectrum(showers, set
     assert abs(index.mean[0] - 2.7) < 4 * index.sd[0] < 0.5
     assert "true_energy_low" in pd.read_csv(tmp_path / "out" / "tables" / "all_particle.csv")
     page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
-    assert page.index("1 rows left out (no energy)") < page.index("The all-particle spectrum") < page.index("<img")
+    assert page.index("The all-particle spectrum") < page.index("1 rows left out (no energy)") < page.index("<img")
 
 
 HALVES = [THROWN | {"events": 2500, "high": 16}, THROWN | {"events": 2500, "low": 16}]

@@ -1,13 +1,18 @@
 import csv
 import hashlib
 import json
+import re
 import shutil
+from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import sync_playwright
 
 import bayes_unfold as bu
+from bayes_unfold._support.display import Table
 from bayes_unfold.analysis.report import page
+from bayes_unfold.analysis.report.blocks import Opening
+from bayes_unfold.analysis.report.document import document
 
 NAMES = ["<b>", "=1+1", "$x_1", "γ"]
 ANALYSIS = """
@@ -43,21 +48,54 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def test_the_report_in_a_browser(output):
+@pytest.fixture(scope="module")
+def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("needs chromium on PATH")
     with sync_playwright() as playwright:
-        tab, requests = playwright.chromium.launch(executable_path=chromium).new_page(), []
-        tab.on("request", lambda request: requests.append(request.url))
-        tab.goto((output / "report.html").as_uri())
-        sections = ["Results", "Comparison", "Response", "Diagnostics", "Validation", "Provenance"]
-        assert tab.locator("h2").all_inner_texts() == sections
-        assert tab.title() == tab.inner_text("h1") == "<script>document.title = 'run'</script>"
-        assert tab.locator("table").first.locator("td:nth-child(2)").all_inner_texts() == NAMES
-        assert tab.locator("script, b, img[src=x]").count() == 0
-        assert tab.evaluate("[...document.images].map(image => image.naturalWidth > 100)") == [True] * 3
-        assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
-        assert [url for url in requests if not url.startswith("data:")] == [(output / "report.html").as_uri()]
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+def test_the_report_in_a_browser(browser, output):
+    tab, requests = browser.new_page(), []
+    tab.on("request", lambda request: requests.append(request.url))
+    tab.goto((output / "report.html").as_uri())
+    sections = ["Results", "Comparison", "Response", "Diagnostics", "Validation", "Provenance"]
+    assert tab.locator("h2").all_inner_texts() == sections
+    assert tab.title() == tab.inner_text("h1") == "<script>document.title = 'run'</script>"
+    assert re.search(r"<b> 0\.2\d+ ± 0\.01\d; =1\+1", tab.inner_text("h1 + .answer"))
+    assert re.match(r"No check raised a warning.*Not checked: the goodness of fit", tab.inner_text(".verdict"), re.S)
+    assert tab.locator("table").first.locator("td:nth-child(2)").all_inner_texts() == NAMES
+    assert tab.locator("script, b, img[src=x], td:text('not testable')").count() == 0
+    assert tab.evaluate("[...document.images].map(image => image.naturalWidth > 100)") == [True] * 3
+    assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert "default-src 'none'" in tab.get_attribute("meta[http-equiv]", "content")
+    assert [url for url in requests if not url.startswith("data:")] == [(output / "report.html").as_uri()]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell"),
+    [
+        ("class", "0."),
+        ("under a model with a long name", "[0.123456, 0.2345] "),
+        ("x" * 200, "y" * 200),
+        ("鉄", "鉄" * 9),
+    ],
+    ids=["numbers", "intervals", "unbroken", "wide letters"],
+)
+def test_no_table_is_cut_off_and_no_cell_is_lost(browser, heading, cell):
+    rows = [[f"bin {i // 2}", f"class {i % 2}", *(f"{cell}{i}{j:02}" for j in range(60))] for i in range(4)]
+    table = Table("wide", ["bin", "class", *(f"{heading}{j}" for j in range(60))], rows)
+    about = SimpleNamespace(title="", description="")
+    tab = browser.new_page(viewport={"width": 1200, "height": 800})
+    tab.set_content(document(about, Opening([], ["<i>one</i>", "two"], []), {"Results": [table]}, {}))
+    assert tab.evaluate("Math.max(...[...document.querySelectorAll('table')].map(t => t.offsetWidth))") <= 1168
+    shown = tab.evaluate("[...document.querySelectorAll('tbody tr')].map(r => [...r.cells].map(c => c.textContent))")
+    assert sorted((*row[:2], text) for row in shown for text in row[2:]) == sorted(
+        (*row[:2], text) for row in rows for text in row[2:]
+    )
+    assert tab.inner_text(".verdict").startswith("Do not trust this yet")
+    assert tab.locator(".verdict li").all_inner_texts() == ["<i>one</i>", "two"]
 
 
 def test_names_stay_text_in_tables(output):

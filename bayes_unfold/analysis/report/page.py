@@ -8,7 +8,9 @@ from .. import display
 from ..result import AnalysisResult
 from ..search.display import LEADING
 from ..solve import Solved
-from . import markup
+from . import blocks, captions, opening
+from .blocks import Block, Folded, Paragraph, Picture
+from .document import document
 
 
 def _title(found: Solved) -> str:
@@ -23,49 +25,50 @@ def _bin_title(found: Solved) -> str:
     )
 
 
-def _results(result: AnalysisResult, figures: Mapping[str, bytes]) -> Iterator[str]:
+def _results(result: AnalysisResult, figures: Mapping[str, bytes]) -> Iterator[Block]:
     tables = display.shown_tables(result)
-    yield from (table._repr_html_() for name, table in tables.items() if name in LEADING)
-    yield from markup.warnings(result.warnings)
-    yield from (markup.image(png, name.replace("_", " ")) for name, png in figures.items())
-    yield from (table._repr_html_() for name, table in tables.items() if name not in LEADING)
-    yield from (ranking._repr_html_() for ranking in result.rankings.values())
-    yield from (markup.text("p", note) for note in result.notes())
+    yield from (table for name, table in tables.items() if name in LEADING)
+    yield from (Picture(png, name.replace("_", " "), captions.of_bins(result, name)) for name, png in figures.items())
+    yield from (table for name, table in tables.items() if name not in LEADING)
+    for ranking in result.rankings.values():
+        yield from blocks.shown(ranking)
+    yield from map(Paragraph, result.notes())
 
 
-def _comparisons(result: AnalysisResult) -> Iterator[str]:
+def _comparisons(result: AnalysisResult) -> Iterator[Block]:
     compared = [(found, found.comparison) for found in result.each_solved if found.comparison]
     if compared and (result.analysis.has_selection or result.search):
-        yield markup.text("p", "These are fractions of the selected events, in each bin of each data set alone.")
+        yield Paragraph("These are fractions of the selected events, in each bin of each data set alone.")
     for i, (found, comparison) in enumerate(compared):
-        content = markup.described(display.comparison(result, found), comparison.warnings)
-        if result.search is None:  # a rare signal does not show on an axis from 0 to 1
-            content += markup.plot(plot_comparison(comparison, file_axes()), "methods compared")
-        yield markup.folded(_title(found), content, is_open=i == 0)
+        content = list(blocks.described(display.comparison(result, found), comparison.warnings))
+        if result.search is None:  # the figure would show a second limit on the signal
+            content.append(blocks.drawn(plot_comparison(comparison, file_axes()), "methods compared", captions.METHODS))
+        yield Folded(_title(found), content, is_open=i == 0)
 
 
-def _responses(result: AnalysisResult) -> Iterator[str]:
+def _responses(result: AnalysisResult) -> Iterator[Block]:
     measured = [(found, found.response) for found in result.each_solved if found.response]
     for i, (found, response) in enumerate(measured):
-        content = response._repr_html_() + markup.plot(plot_response(response, file_axes()), "response")
+        figure = blocks.drawn(plot_response(response, file_axes()), "response", captions.RESPONSE)
+        content = [*blocks.shown(response), figure]
         if found.cut is not None:
-            content = markup.text("p", f"The cut is at a score of {found.cut!r}.") + content
-        yield markup.folded(_title(found), content, is_open=i == 0)
+            content.insert(0, Paragraph(f"The cut is at a score of {found.cut!r}."))
+        yield Folded(_title(found), content, is_open=i == 0)
 
 
-def _diagnostics(result: AnalysisResult) -> Iterator[str]:
+def _diagnostics(result: AnalysisResult) -> Iterator[Block]:
     if runs := {_title(found): found.posterior.diagnostics for found in result.each_solved if found.posterior}:
-        yield markup.sampling("", runs)
+        yield blocks.sampling("", runs)
 
 
-def _validations(result: AnalysisResult) -> Iterator[str]:
+def _validations(result: AnalysisResult) -> Iterator[Block]:
     if result.validations:
-        yield markup.text("p", "Toys take the first response and its fitted composition as the truth.")
+        yield Paragraph("Toys take the first response and its fitted composition as the truth.")
     if result.validations and result.search:
-        yield markup.text("p", "They check each bin of each data set alone, and not their combination.")
+        yield Paragraph("They check each bin of each data set alone, and not their combination.")
     validated = [found for found in next(iter(result.solved.values())) if found.place in result.validations]
     for i, found in enumerate(validated):
-        yield markup.folded(_bin_title(found), result.validations[found.place]._repr_html_(), is_open=i == 0)
+        yield Folded(_bin_title(found), blocks.shown(result.validations[found.place]), is_open=i == 0)
 
 
 def render(result: AnalysisResult, figures: Mapping[str, bytes]) -> str:
@@ -77,4 +80,4 @@ def render(result: AnalysisResult, figures: Mapping[str, bytes]) -> str:
         "Diagnostics": _diagnostics(result),
         "Validation": _validations(result),
     }
-    return markup.document(result.analysis, sections, result.provenance)
+    return document(result.analysis, opening.of_bins(result), sections, result.provenance)

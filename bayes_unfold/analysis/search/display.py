@@ -141,7 +141,7 @@ def _checks(result: AnalysisResult, search: Search) -> Table:
         rows.append(["Does the model matter?", f"The others' limits are up to {spread:.0%} lower than the weakest."])
     verdict = "No check raised a warning."
     if count := len(result.warnings):
-        verdict = "Yes: read the warning below." if count == 1 else f"Yes: read the {count} warnings below."
+        verdict = "Yes: read the warning." if count == 1 else f"Yes: read the {count} warnings."
     rows.append(["Is there reason for doubt?", verdict])
     return Table("Checks", ["question", "answer"], rows)
 
