@@ -6,7 +6,7 @@ import numpy as np
 
 from .._support.jit import compiled_inner, log1p
 from .._support.types import Array
-from .state import Chain, Coordinates, Trial, set_scales, softplus_and_slope
+from .state import Chain, Coordinates, Trial, set_scales
 from .target import Target
 from .variates import log_uniform
 
@@ -106,19 +106,19 @@ def _add_row_gradient(target: Target, trial: Trial, a: int) -> None:
 
 
 @compiled_inner
-def log_density(target: Target, u: Array, trial: Trial, with_value: bool) -> float:
+def log_density(target: Target, trial: Trial, with_value: bool) -> float:
     """Carry the cells to the trial's scales, and set its gradient in u. Leapfrog steps do without the value."""
     prior, gradient = target.prior, trial.gradient
     value = _carry_cells(target, trial, with_value)
-    for b in range(len(u)):
+    for b in range(len(prior)):
         gradient[b] = 0
     for a in range(len(trial.row_events)):
         if trial.row_events[a] != 0:
             _add_row_gradient(target, trial, a)
 
     # Step 3: the scales' own prior, and the change of variable to u.
-    for b in range(len(u)):
-        softplus, slope = softplus_and_slope(u[b])
+    for b in range(len(prior)):
+        softplus, slope = trial.softplus[b], trial.slope[b]
         gradient[b] = (gradient[b] * trial.scales[b] + prior[b] - 1) * slope / softplus + 1 - slope
         if with_value:
             value += (prior[b] - 1) * np.log(softplus) + np.log(slope) + prior[b] * np.log(trial.totals[b])
@@ -155,7 +155,7 @@ def hamiltonian_step(
     drift, half_kick = np.sin(step_size), np.tan(step_size / 2)
     for i in range(steps + 1):
         is_first, is_last = i == 0, i == steps
-        value = log_density(target, u, trial, is_first or is_last)
+        value = log_density(target, trial, is_first or is_last)
         kick = half_kick if is_first or is_last else 2 * half_kick
         for b in range(classes):
             impulse = kick * trial.gradient[b]

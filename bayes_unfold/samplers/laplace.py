@@ -13,12 +13,20 @@ if TYPE_CHECKING:
 _NEGLIGIBLE_LOG_MASS = 15
 """A mode this far below the heaviest is left out. The margin is wide because sparse cells make the estimate rough."""
 _LEAST_CURVATURE = 1e-15
+_MOST_UNIT = 0.6
+"""As a share of a scale's value at the peak, and of its deviation. A class near zero then has a gentler upper tail."""
 
 
 def position(scales: Array, unit: Array) -> Array:
     """The u at which `unit · softplus(u)` gives these scales."""
     ratio = scales / unit
     return ratio + np.log(-np.expm1(-ratio))
+
+
+def _covariance_factor(precision: Array, slope: Array) -> Array:
+    """A factor of the covariance, in coordinates by which the scales have these derivatives."""
+    values, vectors = np.linalg.eigh(precision * slope * slope[:, None])
+    return vectors / np.sqrt(np.maximum(values, _LEAST_CURVATURE))
 
 
 class Laplace(NamedTuple):
@@ -28,7 +36,7 @@ class Laplace(NamedTuple):
     """
 
     unit: Array
-    """The scale at which softplus turns from exponential to linear: about one deviation."""
+    """The scale at which softplus turns from exponential to linear: one deviation, given the other scales."""
     centre: Array
     factor: Array
     """The covariance of u is `factor factorᵀ`."""
@@ -53,10 +61,10 @@ class Laplace(NamedTuple):
     @classmethod
     def _at(cls, peak: "Peak", prior: Array) -> Self:
         precision = peak.precision(prior)
-        unit = np.minimum(np.diag(precision) ** -0.5, peak.scales)
-        slope = -unit * np.expm1(-peak.scales / unit)  # of the scales by u
-        values, vectors = np.linalg.eigh(precision * slope * slope[:, None])
-        factor = vectors / np.sqrt(np.maximum(values, _LEAST_CURVATURE))
+        conditional_sd = np.diag(precision) ** -0.5
+        marginal_sd = np.linalg.norm(_covariance_factor(precision, conditional_sd), axis=1) * conditional_sd
+        unit = np.minimum(conditional_sd, _MOST_UNIT * np.minimum(marginal_sd, peak.scales))
+        factor = _covariance_factor(precision, -unit * np.expm1(-peak.scales / unit))
         return cls(unit=unit, centre=position(peak.scales, unit), factor=factor, cells=peak.cells, tilt=peak.tilt)
 
     def scales(self, shift: Array | float = 0.0) -> Array:

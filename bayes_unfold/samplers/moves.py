@@ -9,10 +9,10 @@ from .._support.types import Array
 from .exchanges import allocate_events, redraw_given_classes, swap_events
 from .hamiltonian import Trajectory, hamiltonian_step
 from .jumps import reallocate
-from .state import Chain, Coordinates, Trial, inverse_softplus, scale_at, set_scales, softplus
+from .state import Chain, Coordinates, Trial, inverse_softplus, scale_of, set_scales, softplus
 from .target import Target
 from .tilt import solve_tilt
-from .variates import gamma, log_uniform
+from .variates import gamma
 
 _ACCEPTANCE = 0.93
 """Warm-up tunes the step size until this share of trajectories is accepted."""
@@ -54,7 +54,7 @@ def _extra_moves(
 ) -> None:
     """The moves of `exchanges` and `jumps`, with `scales` as their working space."""
     for b in range(len(unit)):
-        scales[b] = scale_at(unit[b], chain.u[b])
+        scales[b] = scale_of(unit[b], softplus(chain.u[b]))
     swap_events(rng, target, scales, chain.g)
     allocated = allocate_events(rng, target, scales, chain.g)
     if len(modes) > 1:
@@ -65,17 +65,24 @@ def _extra_moves(
 
 
 @compiled_inner
-def _row_log_weight(shape: Array, sigma: Array, g: Array, observed: float, tilt: float, offset: float) -> float:
-    """Log of target over proposal for a row reached at `tilt`, which is `offset` widths from the likeliest tilt."""
-    expected = fall_with_tilt = value = 0.0
-    for b in range(len(shape)):
-        value -= shape[b] * log1p(tilt * sigma[b])
+def _proposal_factor(sigma: Array, g: Array, tilt: float, offset: float) -> float:
+    """The Jacobian of reaching a row's cells at `tilt`, over Student's density at that `offset` from the likeliest."""
+    expected = fall_with_tilt = 0.0
+    for b in range(len(g)):
         expected += g[b] * sigma[b]
         fall_with_tilt += g[b] * sigma[b] * sigma[b] / (1 + tilt * sigma[b])
-    jacobian = 1 + (1 - tilt) * fall_with_tilt / expected
     spread = 1 + offset * offset / 2
-    over_student = spread * np.sqrt(spread)
-    return value - (observed - 1) * log1p(-tilt) - np.log(jacobian * over_student)
+    return (1 + (1 - tilt) * fall_with_tilt / expected) * spread * np.sqrt(spread)
+
+
+@compiled_inner
+def _log_tilting_ratio(shape: Array, sigma: Array, observed: float, new_tilt: float, old_tilt: float) -> float:
+    """Log of the ratio, new over old, of Π (1 + tilt sigma)^(−shape) · (1 − tilt)^(1 − observed)."""
+    change = new_tilt - old_tilt
+    value = (1 - observed) * log1p(-change / (1 - old_tilt))
+    for b in range(len(shape)):
+        value -= shape[b] * log1p(change * sigma[b] / (1 + old_tilt * sigma[b]))
+    return value
 
 
 @compiled_inner
@@ -96,6 +103,7 @@ def _redraw_rows(rng: np.random.Generator, target: Target, chain: Chain, trial: 
         likeliest = trial.tilt[a]
         tilt = 1.0  # for a row without data events
         log_odds = data_mean = 0.0
+        threshold = 1 - rng.random()
         for b in range(classes):
             fresh[a, b] = gamma(rng, shape[a, b]) if shape[a, b] > 0 else 0.0
         if observed[a] > 0:
@@ -115,9 +123,11 @@ def _redraw_rows(rng: np.random.Generator, target: Target, chain: Chain, trial: 
             width = _STUDENT_WIDTH / np.sqrt(row_variance + row_mean * row_mean / observed[a])
             uniform = rng.random()
             offset = (2 * uniform - 1) / np.sqrt(2 * uniform * (1 - uniform))  # Student's quantile function
-            log_odds += _row_log_weight(shape[a], sigma[a], g[a], observed[a], tilt, (tilt - likeliest) / width)
-            log_odds -= _row_log_weight(shape[a], sigma[a], chain.g[a], observed[a], likeliest + width * offset, offset)
-        if log_odds > log_uniform(rng):  # NaN, from a tilt out of range, rejects
+            old_tilt = likeliest + width * offset
+            log_odds += _log_tilting_ratio(shape[a], sigma[a], observed[a], tilt, old_tilt)
+            threshold *= _proposal_factor(sigma[a], g[a], tilt, (tilt - likeliest) / width)
+            threshold /= _proposal_factor(sigma[a], chain.g[a], old_tilt, offset)
+        if log_odds > np.log(threshold):  # NaN, from a tilt out of range, rejects
             for b in range(classes):
                 totals[b] += weight[a, b] * (g[a, b] - chain.g[a, b])
                 chain.g[a, b] = g[a, b]

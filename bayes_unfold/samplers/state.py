@@ -44,6 +44,9 @@ class Trial(NamedTuple):
     """Working space for a point that the moves try out. It is made once, as compiled loops must not allocate."""
 
     scales: Array
+    softplus: Array
+    slope: Array
+    """The derivative of `softplus` by u."""
     sigma: Array
     tilt: Array
     g: Array
@@ -59,6 +62,8 @@ def empty_trial(outcomes: int, classes: int) -> Trial:
     """Working space for a response of this size."""
     return Trial(
         scales=np.zeros(classes),
+        softplus=np.zeros(classes),
+        slope=np.zeros(classes),
         sigma=np.zeros((outcomes, classes)),
         tilt=np.zeros(outcomes),
         g=np.zeros((outcomes, classes)),
@@ -92,9 +97,9 @@ def inverse_softplus(value: float) -> float:
 
 
 @compiled_inner
-def scale_at(unit: float, u: float) -> float:
+def scale_of(unit: float, softplus_of_u: float) -> float:
     """A class's scale, which is never quite 0."""
-    return unit * max(softplus(u), _LEAST_SOFTPLUS)
+    return unit * max(softplus_of_u, _LEAST_SOFTPLUS)
 
 
 @compiled_inner
@@ -102,7 +107,8 @@ def set_scales(target: Target, unit: Array, u: Array, trial: Trial) -> None:
     """Set the trial's scales, sigma and tilts for the position u. The tilts that it holds are the first guess."""
     shape, weight, observed, _ = target
     for b in range(len(u)):
-        trial.scales[b] = scale_at(unit[b], u[b])
+        trial.softplus[b], trial.slope[b] = softplus_and_slope(u[b])
+        trial.scales[b] = scale_of(unit[b], trial.softplus[b])
     for a in range(len(observed)):
         for b in range(len(u)):
             trial.sigma[a, b] = trial.scales[b] * weight[a, b]

@@ -69,7 +69,7 @@ def test_the_fast_engine_has_the_plain_density_and_its_gradient(target, plain_de
         state.set_scales(target, laplace.unit, laplace.centre, trial)
         hamiltonian.anchor_cells(np.exp(log_cells), trial.sigma, trial.tilt, trial.untilted, trial.row_events)
         state.set_scales(target, laplace.unit, u, trial)
-        return hamiltonian.log_density(target, u, trial, True), trial
+        return hamiltonian.log_density(target, trial, True), trial
 
     def expected(u):
         _, trial = carried(u)
