@@ -182,7 +182,7 @@ def _cut(commands: Any) -> None:
     parser.add_argument("--score", default="score", metavar="COLUMN", help="column of scores (default score)")
     parser.add_argument("--weight", metavar="COLUMN", help="column of event weights")
     parser.add_argument("--tree", help="the tree, if a ROOT file has several")
-    objectives = ("limit", "eq7", "discovery", "cost")
+    objectives = ("limit", "eq7", "discovery", "cost", "median")
     parser.add_argument("--objective", choices=objectives, default="limit", help="what to optimise (default limit)")
     parser.add_argument(
         "--holdout", type=float, default=0.5, help="share of events that only measure the rates (default 0.5)"

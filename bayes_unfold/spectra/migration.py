@@ -336,7 +336,7 @@ class _Labelled(NamedTuple):
         if len(classes) == 1:
             outcomes, warnings = labels.in_order(_names_used(predicted, "predicted")), ()
         else:
-            overall = Response.from_labels(true=true, predicted=predicted, classes=classes)
+            overall = Response.from_labels(true=true, predicted=predicted, classes=classes, sampled="true")
             outcomes, warnings = overall.outcomes, overall.warnings
         return cls(classes, outcomes, codes, counting.positions(predicted, outcomes, "predicted"), warnings=warnings)
 

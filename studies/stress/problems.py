@@ -25,7 +25,7 @@ class Table(NamedTuple):
 
     @property
     def response(self):
-        return bu.Response.from_counts(self.matrix, "predicted", classes=self.classes, outcomes=self.outcomes)
+        return bu.Response.from_counts(self.matrix, "predicted", self.classes, self.outcomes, sampled="true")
 
     @property
     def counts(self):
