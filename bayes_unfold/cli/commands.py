@@ -18,7 +18,6 @@ from .._support.types import Array
 from ..io import matrices
 
 JSON_FORMAT = 1
-_TWO_PANEL_INCHES = (11, 4.5)
 
 
 def _check_outputs(inputs: list[Any], plot: str | None, save: str | None = None) -> None:
@@ -38,7 +37,7 @@ def _plot_file(options: Namespace, result: Result, *plots: str) -> dict[PathLike
 
     from ..plots import canvas
 
-    figure = canvas.canvas(Figure(), canvas.PANEL_INCHES if len(plots) == 1 else _TWO_PANEL_INCHES)
+    figure = canvas.column_figure(Figure(), width=len(plots))
     for i, plot in enumerate(plots, 1):
         getattr(bu.plots, plot)(result, ax=figure.add_subplot(1, len(plots), i))
     return {options.plot: canvas.picture(figure, options.plot)}

@@ -1,25 +1,34 @@
 """What all plots share: axes, literal text and saving."""
 
 import io
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 
 from .._support import checks
 from .._support.display import printable
 from .._support.safety import PathLike, path_of, write_files
 
-MARKERS = "osD^vP*X"
 DODGE_WIDTH = 0.6
-"""The share of a slot over which several series stand side by side."""
-PANEL_INCHES = (7, 4.5)
+"""The share of a slot over which several series stand side by side. Points in bins of energy never do."""
 
-_MOST_TICKS = 30
-_MOST_LEVEL_CHARACTERS = 60
+_COLUMN_EMS = 35
+"""A figure's width in units of its font size. Scaled to a column of 3.4 inches, its text is 7 points high."""
+_PANEL_SHAPE = 0.95
+_POINTS_PER_INCH = 72
+_DOTS_PER_INCH = 150
+"""For files, unless the style has its own."""
+_MOST_TICKS = 20
+_MOST_LEVEL_CHARACTERS = 44
 """Names that together are longer than this are slanted."""
+_TICK_LINE_CHARACTERS = 18
+"""A longer name is wrapped, so that it leaves room for the axes."""
 
 
 def literal(name: Any) -> str:
@@ -27,35 +36,41 @@ def literal(name: Any) -> str:
     return printable(name).replace("$", r"\$")
 
 
-def canvas(figure: Figure | None, size: tuple[float, float]) -> Figure:
-    """`figure` at this size, or a new pyplot figure."""
+def column_figure(figure: Figure | None, height: float = _PANEL_SHAPE, width: float = 1) -> Figure:
+    """`figure`, or a new pyplot figure. Its size is given in a journal's columns, and follows the style's font."""
     if figure is None:
         from matplotlib import pyplot
 
         figure = pyplot.figure()
+    column = _COLUMN_EMS * rcParams["font.size"] / _POINTS_PER_INCH
     figure.set_layout_engine("constrained")
-    figure.set_size_inches(size)
+    figure.set_size_inches(width * column, height * column)
     return figure
 
 
 def axes(ax: Axes | None) -> Axes:
-    """`ax`, or the axes of a new pyplot figure."""
-    return canvas(None, PANEL_INCHES).subplots() if ax is None else ax
+    """`ax`, or the axes of a new `column_figure`."""
+    return column_figure(None).subplots() if ax is None else ax
 
 
 def file_axes() -> Axes:
     """Axes that need no display and that pyplot does not keep."""
-    return canvas(Figure(), PANEL_INCHES).subplots()
+    return column_figure(Figure()).subplots()
 
 
 def name_ticks(axis: Any, names: Sequence[Any]) -> None:
     """Label the positions 0, 1, … with names, thinned if there are many."""
     shown = range(0, len(names), 1 + len(names) // (_MOST_TICKS + 1))
-    texts = [literal(names[i]) for i in shown]
+    texts = [_wrapped(names[i]) for i in shown]
+    axis.set_ticks([], minor=True)
     if axis.axis_name == "x" and sum(len(str(names[i])) + 2 for i in shown) > _MOST_LEVEL_CHARACTERS:
-        axis.set_ticks(shown, texts, rotation=45, ha="right")
+        axis.set_ticks(shown, texts, rotation=45, ha="right", rotation_mode="anchor")
     else:
         axis.set_ticks(shown, texts)
+
+
+def _wrapped(name: Any) -> str:
+    return "\n".join(map(literal, textwrap.wrap(printable(name), _TICK_LINE_CHARACTERS)))
 
 
 def dodge(series: int, count: int) -> float:
@@ -63,9 +78,9 @@ def dodge(series: int, count: int) -> float:
     return DODGE_WIDTH * ((series + 0.5) / count - 0.5)
 
 
-def legend(ax: Axes, handles: Iterable[Any], names: Iterable[Any], **options: Any) -> None:
+def legend(ax: Axes, handles: Iterable[Any], names: Iterable[Any], **options: Any) -> Legend:
     """Names are passed outright, since Matplotlib hides automatic labels that start with an underscore."""
-    ax.legend(list(handles), [literal(name) for name in names], frameon=False, **options)
+    return ax.legend(list(handles), [literal(name) for name in names], frameon=False, **options)
 
 
 def file_format(path: PathLike) -> str:
@@ -77,7 +92,8 @@ def file_format(path: PathLike) -> str:
 def picture(figure: Any, path: PathLike, **options: Any) -> bytes:
     """What a file of this name would hold."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=file_format(path), dpi=150, **options)
+    dpi = _DOTS_PER_INCH if rcParams["savefig.dpi"] == "figure" else rcParams["savefig.dpi"]
+    figure.savefig(buffer, format=file_format(path), dpi=dpi, **options)
     return buffer.getvalue()
 
 

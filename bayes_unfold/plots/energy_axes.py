@@ -1,35 +1,18 @@
-"""Axes of energy, and figures that still read at the width of a journal's column."""
+"""Axes of energy."""
 
 from typing import Literal
 
 import numpy as np
-from matplotlib import rcParams
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from .._support.types import Array
 from ..spectra.quoted import checked_text
-from .canvas import canvas, literal
+from .canvas import literal
 
 type EnergyKind = Literal["true", "reconstructed"]
 
-_COLUMN_EMS = 35
-"""A figure's width in units of its font size. Scaled to a column of 3.4 inches, its text is 7 points high."""
-_PANEL_SHAPE = 0.95
-_POINTS_PER_INCH = 72
 _TICK_STEPS, _MOST_TICK_INTERVALS = (1, 2, 5, 10), 7
 """Matplotlib's own choice, such as 15.25, 15.50, 15.75, runs together at this width."""
-
-
-def column_figure(figure: Figure | None, height_per_width: float = _PANEL_SHAPE) -> Figure:
-    """`figure`, or a new pyplot figure, at a size that follows the style's font."""
-    width = _COLUMN_EMS * rcParams["font.size"] / _POINTS_PER_INCH
-    return canvas(figure, (width, width * height_per_width))
-
-
-def column_axes(ax: Axes | None) -> Axes:
-    """`ax`, or the axes of a new `column_figure`."""
-    return column_figure(None).subplots() if ax is None else ax
 
 
 def energy_label(kind: EnergyKind, log10: bool, unit: str, separator: str = " ") -> str:

@@ -9,9 +9,9 @@ from .._support.arguments import checked
 from ..spectra.energy import as_given
 from ..spectra.migration import ALL, Migration
 from ..spectra.posterior import Spectra
-from .canvas import literal, name_ticks
-from .energy_axes import bin_centres, column_axes, column_figure, energy_label, energy_scale, set_energy_axis
-from .series import CLASS_MARKERS, Key, Look, legend_above, thin_line
+from .canvas import axes, column_figure, literal, name_ticks
+from .energy_axes import bin_centres, energy_label, energy_scale, set_energy_axis
+from .marks import CLASS_MARKERS, Key, Look, ink_on, legend_above, shades, thin_line
 
 _ROW_HEIGHT, _FRAME_HEIGHT = 0.24, 0.42
 """The height of each class's panels, and that of the labels and colour bars, as shares of the figure's width."""
@@ -65,16 +65,17 @@ def plot_migration(migration: Migration, *, unit: str = "eV", figure: Figure | N
 def _draw_energies(figure: Figure, panels: list[Axes], migration: Migration) -> None:
     chances = migration.sums.sum(1) / np.where(migration.thrown > 0, migration.thrown, np.nan)
     cell_edges, ends = as_given(migration.cell_edges, migration.log10), migration.edges[[0, -1]]
-    scale, shades = energy_scale(migration.log10), Normalize(0, np.nanmax(chances))
+    scale, norm = energy_scale(migration.log10), Normalize(0, np.nanmax(chances))
+    ink = ink_on(shades()(0.0))
     fed = np.flatnonzero(migration.sums.any((0, 1, 2)))
     for position, (ax, name) in enumerate(zip(panels, migration.classes, strict=True)):
         mesh = ax.pcolormesh(
-            cell_edges, migration.edges, chances[:, position], cmap="Blues", norm=shades, rasterized=True
+            cell_edges, migration.edges, chances[:, position], cmap=shades(), norm=norm, rasterized=True
         )
-        ax.plot(ends, ends, color="black", linewidth=thin_line() / 2)
+        ax.plot(ends, ends, color=ink, linewidth=thin_line() / 2)
         ax.set(xscale=scale, yscale=scale, xlim=cell_edges[[fed[0], fed[-1] + 1]], ylim=ends)
         if name != ALL:
-            ax.text(0.04, 0.94, f"true {literal(name)}", color="black", transform=ax.transAxes, va="top")
+            ax.text(0.04, 0.94, f"true {literal(name)}", color=ink, transform=ax.transAxes, va="top")
     figure.colorbar(mesh, ax=panels, location="top", label="probability per thrown shower")
 
 
@@ -82,11 +83,11 @@ def _draw_outcomes(figure: Figure, panels: list[Axes], migration: Migration) -> 
     expected = (migration.sums * migration.typical_weights).sum(-1)
     in_bin = expected.sum(1, keepdims=True)
     shares = expected / np.where(in_bin > 0, in_bin, np.nan)
-    outcome_edges, shades = np.arange(len(migration.outcomes) + 1) - 0.5, Normalize(0, np.nanmax(shares))
+    outcome_edges, norm = np.arange(len(migration.outcomes) + 1) - 0.5, Normalize(0, np.nanmax(shares))
     is_named = len(migration.outcomes) <= _MOST_NAMED
     for position, ax in enumerate(panels):
         mesh = ax.pcolormesh(
-            migration.edges, outcome_edges, shares[:, :, position].T, cmap="Blues", norm=shades, rasterized=True
+            migration.edges, outcome_edges, shares[:, :, position].T, cmap=shades(), norm=norm, rasterized=True
         )
         ax.set_xscale(energy_scale(migration.log10))
         if is_named:
@@ -131,7 +132,7 @@ def plot_residuals(spectra: Spectra, *, unit: str = "eV", ax: Axes | None = None
     migration, residuals = spectra.migration, spectra.fit.residuals
     label, neutral = energy_label("reconstructed", migration.log10, unit), Look.of_all()
     centres, reach = bin_centres(migration.edges, migration.log10), 1.1 * np.abs(residuals).max()
-    ax = column_axes(ax)
+    ax = axes(ax)
     for sigmas in (1, 2):
         ax.axhspan(-sigmas, sigmas, color=neutral.colour, alpha=0.08, linewidth=0)
     ax.axhline(0, color=neutral.colour, linewidth=thin_line() / 2)

@@ -4,14 +4,17 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.patches import Patch
 
 from .._support import labels
 from .._support.arguments import checked
 from .._support.display import percent
 from ..composition.groups.result import Groups
-from .canvas import MARKERS, axes, dodge, legend, name_ticks
+from .canvas import axes, dodge, name_ticks
+from .marks import Key, Look, legend_above, set_fraction_axis, thin_line
 
-_MOST_LARGE_MARKERS = 60
+_MOST_LARGE_MARKERS = 30
+_BAND_OPACITY = 0.2
 
 
 @checked
@@ -51,16 +54,18 @@ def plot_groups(groups: Groups, classes: Sequence[Hashable] | None = None, ax: A
         shown = list(range(len(groups.classes)))
     ax, filled = axes(ax), np.flatnonzero(~groups.empty)
     (low, high), band = groups.interval(groups.level), pooled.interval(groups.level)
-    size = 5 if len(filled) <= _MOST_LARGE_MARKERS else 2
-    handles = []
+    set_fraction_axis(ax, pooled.mean[shown])
+    keys = []
     for i, b in enumerate(shown):
-        x, colour = filled + dodge(i, len(shown)), f"C{i}"
-        ax.vlines(x, low[filled, b], high[filled, b], color=colour, linewidth=size / 4)
-        handles += ax.plot(x, groups.mean[filled, b].clip(0, 1), MARKERS[i % len(MARKERS)], color=colour, ms=size)
-        ax.axhspan(band.low[b], band.high[b], color=colour, alpha=0.15, linewidth=0)
-    legend(ax, handles, [groups.classes[b] for b in shown], loc="upper left", bbox_to_anchor=(1, 1))
-    ax.set_title("Bands: mean of the groups", loc="left", fontsize="medium")
+        x, look = filled + dodge(i, len(shown)), Look.of_class(i)
+        points = look.points()
+        if len(filled) > _MOST_LARGE_MARKERS:
+            points["markersize"] /= 2
+        ax.vlines(x, low[filled, b], high[filled, b], color=look.colour, linewidth=thin_line())
+        keys.append(Key(groups.classes[b], ax.plot(x, groups.mean[filled, b].clip(0, 1), **points)[0]))
+        ax.axhspan(band.low[b], band.high[b], color=look.colour, alpha=_BAND_OPACITY, linewidth=0)
+    keys.append(Key("mean of the groups", Patch(color=Look.of_all().colour, alpha=_BAND_OPACITY, linewidth=0)))
     name_ticks(ax.xaxis, groups.groups)
-    ax.set(xlabel="group", ylabel=f"fraction, with {percent(groups.level)} interval")
-    ax.set_xlim(-0.6, len(groups.groups) - 0.4)
+    ax.set(xlabel="group", xlim=(-0.6, len(groups.groups) - 0.4))
+    legend_above(ax, keys, f"bars and bands: {percent(groups.level)}")
     return ax

@@ -6,9 +6,7 @@ from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib import rcParams
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
@@ -21,9 +19,10 @@ from ..spectra.energy import as_given, as_log10
 from ..spectra.quoted import checked_text
 from ..thresholds.result import IntegralLimits
 from ..thresholds.rows import Bands
+from .canvas import axes
 from .curves import Curve, checked_curves
-from .energy_axes import column_axes, energy_label, set_energy_axis
-from .series import _CURVE_DASHES, CLASS_MARKERS, Key, Look, _arrows, legend_above, thin_line
+from .energy_axes import energy_label, set_energy_axis
+from .marks import CLASS_MARKERS, DASHES, Key, Look, arrows, legend_above, thin_line, tint
 
 type Table = tuple[ArrayLike, ArrayLike]
 type Others = Mapping[Any, Table]
@@ -99,16 +98,16 @@ def draw_search(
     ends = as_given(np.array([min(logs) - room, max(logs) + room]), log10)
     models = checked_curves(curves, ends, log10, power)
 
-    ax = column_axes(ax)
+    ax = axes(ax)
     kind = energy_label("true" if limits.true_energy else "reconstructed", log10, limits.unit)
     set_energy_axis(ax, ends, log10, kind if in_bins else f"threshold in {kind}")
     ax.set(yscale="log", ylabel=quantity)
     energies, lows, highs = as_given(np.array([(point.energy, point.low, point.high) for point in points]).T, log10)
     heights = np.array([point.limit * point.scale for point in points])
     ink = Look.of_all().colour
-    ax.hlines(heights, lows, highs, color=ink, linestyle="solid", zorder=4, gid="observed")
-    ax.plot(energies, heights, zorder=4, gid="arrows", **_arrows(ink))
-    keys = [Key(name, Line2D([], [], color=ink, linestyle="solid", marker="none"))]
+    ax.hlines(heights, lows, highs, color=ink, linewidth=1.5 * thin_line(), linestyle="solid", zorder=4, gid="observed")
+    ax.plot(energies, heights, zorder=4, gid="arrows", **arrows(ink))
+    keys = [Key(name, Line2D([], [], color=ink, linewidth=1.5 * thin_line(), linestyle="solid", marker="none"))]
     keys += _draw_bands(ax, points, lows, highs)
     keys += _draw_others(ax, other_limits)
     keys += _draw_models(ax, models, ends, log10)
@@ -122,10 +121,9 @@ def draw_search(
 
 def _draw_bands(ax: Axes, points: list[Point], lows: Array, highs: Array) -> list[Key]:
     """A box for each band. Expected limits at neighbouring thresholds may have different cuts, so none are joined."""
-    paper, colour = np.array(to_rgb(ax.get_facecolor())), np.array(to_rgb("C0"))
     keys: list[Key] = []
     for band, strength in _BAND_STRENGTHS.items():
-        shade = tuple(paper + strength * (colour - paper))
+        shade = tint(strength, "C0")
         for point, low, high in zip(points, lows, highs, strict=True):
             bottom, top = np.multiply(getattr(point.bands, band), point.scale)
             ax.fill_between([low, high], bottom, top, color=shade, linewidth=0, zorder=1, gid=band)
@@ -141,7 +139,7 @@ def _draw_others(ax: Axes, others: list[Curve]) -> list[Key]:
     keys, ink = [], Look.of_all().colour
     for number, (other, marker) in enumerate(zip(others, cycle(CLASS_MARKERS)), start=1):
         style = Look(f"C{number}", marker).points() | {"markeredgecolor": ink}
-        ax.plot(other.energies, other.values, zorder=3, **_arrows(ink))
+        ax.plot(other.energies, other.values, zorder=3, **arrows(ink))
         (line,) = ax.plot(other.energies, other.values, zorder=3, gid=f"other: {other.label}", **style)
         keys.append(Key(other.label, line))
     return keys
@@ -150,12 +148,11 @@ def _draw_others(ax: Axes, others: list[Curve]) -> list[Key]:
 def _draw_models(ax: Axes, models: list[Curve], ends: Array, log10: bool) -> list[Key]:
     """The range is left to the limits, as a model may fall to 0. It widens only to show a model that it would miss."""
     keys = []
-    colour = np.mean([to_rgb(rcParams["text.color"]), to_rgb(ax.get_facecolor())], axis=0)
     bottom, top = ax.dataLim.intervaly
-    for model, dashes in zip(models, cycle(_CURVE_DASHES)):
+    for model, dashes in zip(models, cycle(DASHES)):
         values = np.where(model.values > 0, model.values, np.nan)
         line = Line2D(model.energies, values, marker="none", zorder=1.5, gid=f"curve: {model.label}")
-        line.set(color=tuple(colour), linestyle=dashes)
+        line.set(color=tint(0.5), linewidth=1.5 * thin_line(), linestyle=dashes)
         ax.add_artist(line)
         keys.append(Key(model.label, line))
         logs, (first, last) = as_log10(model.energies, log10, "curves"), as_log10(ends, log10, "edges")

@@ -14,8 +14,8 @@ from ..limits.methods import METHODS
 from ..limits.search import Search
 from ..limits.upper import UpperLimit
 from .canvas import axes, literal
+from .marks import DASHES, Key, Look, legend_above, thin_line, tint
 
-_LINE_STYLES = ("-", "--", "-.", ":", (0, (1, 3)))
 _SAMPLED_EDGES, _INTEGRATED_EDGES = 60, 400
 """A sampled posterior needs wide bins to look smooth."""
 _CUTS_SHOWN = 2000
@@ -55,15 +55,17 @@ def plot_limit(result: Search | UpperLimit, ax: Axes | None = None) -> Axes:
     right = 1.1 * max([curve.quantile(0.999), *tight])
     edges = np.linspace(0, right, _SAMPLED_EDGES if main.monte_carlo_error else _INTEGRATED_EDGES)
     density = np.diff(np.interp(edges, curve.x, curve.cdf)) / np.diff(edges)
-    ax.fill_between((edges[1:] + edges[:-1]) / 2, density, color="0.85", label="posterior under the limit's priors")
-    styles = cycle(_LINE_STYLES)
-    for i, (name, limit) in enumerate(limits.items()):
-        ax.axvline(limit.count, color=f"C{i}", ls=next(styles), label=f"{name}: {format_number(limit.count)}")
+    shape = ax.fill_between((edges[1:] + edges[:-1]) / 2, density, color=tint(0.2), linewidth=0)
+    keys = [Key("posterior", shape)]
+    for i, ((name, limit), dashes) in enumerate(zip(limits.items(), cycle(DASHES))):
+        line = ax.axvline(limit.count, color=f"C{i}", linestyle=dashes, linewidth=1.5 * thin_line())
+        keys.append(Key(f"{name}: {format_number(limit.count)}", line))
+    ax.set(xlabel=f"expected number of {literal(main.signal)}", ylabel="probability density per event")
+    ax.set(xlim=(0, right), ylim=(0, 1.1 * density.max()))
     excess = Significance.of(main.data)
-    title = f"{percent(main.level)} upper limits (excess {excess.z:.1f}σ, p = {excess.p_value:.2g})"
-    ax.set(xlabel=f"expected number of {literal(main.signal)}", ylabel="density", title=title, xlim=(0, right))
-    ax.set_ylim(0, 1.6 * density.max())
-    ax.legend(framealpha=0.95, fontsize="small", ncols=2, loc="upper center")
+    legend_above(
+        ax, keys, rf"{percent(main.level)} upper limits; excess {excess.z:.1f}$\sigma$, $p$ = {excess.p_value:.2g}"
+    )
     return ax
 
 
@@ -101,12 +103,13 @@ def plot_roc(choice: CutChoice, ax: Axes | None = None) -> Axes:
     'efficiency for photon'
     """
     ax, shown = axes(ax), _thinned(len(choice.scan.thresholds))
-    ax.plot(choice.scan.false_positive_rate[shown], choice.scan.efficiency[shown], label="events that chose the cut")
-    ax.plot(choice.false_positive_rate, choice.efficiency, "o", color="C3", label="the cut, as measured")
+    scan = choice.scan
+    (curve,) = ax.plot(scan.false_positive_rate[shown], scan.efficiency[shown], linewidth=1.5 * thin_line())
+    (point,) = ax.plot(choice.false_positive_rate, choice.efficiency, **Look.of_all().points())
     rates = choice.scan.false_positive_rate
     ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(rates[rates > 0].min())))
     ax.set(xlabel="false-positive rate", ylabel=f"efficiency for {literal(choice.signal)}", xlim=(0, 1))
-    ax.legend(frameon=False)
+    legend_above(ax, [Key("events that chose the cut", curve), Key("the cut, as measured", point)])
     return ax
 
 
@@ -138,12 +141,9 @@ def plot_cut(choice: CutChoice, ax: Axes | None = None) -> Axes:
     """
     ax, shown = axes(ax), _thinned(len(choice.scan.thresholds))
     limits = choice.scan.expected_limit[shown]
-    ax.semilogy(
-        choice.scan.thresholds[shown],
-        np.where(limits < _WORST_SHOWN * limits.min(), limits, np.nan),
-        label="cautious forecast",
-    )
-    ax.axvline(choice.threshold, color="C3", ls="--", label=f"chosen by {choice.objective}")
-    ax.set(xlabel="score threshold", ylabel=f"expected {percent(choice.expected.level)} limit on the count")
-    ax.legend(frameon=False)
+    near_best = np.where(limits < _WORST_SHOWN * limits.min(), limits, np.nan)
+    (curve,) = ax.semilogy(choice.scan.thresholds[shown], near_best, linewidth=1.5 * thin_line())
+    line = ax.axvline(choice.threshold, color=Look.of_all().colour, linestyle="dashed", linewidth=thin_line())
+    ax.set(xlabel="score threshold", ylabel=f"expected {percent(choice.expected.level)} limit (events)")
+    legend_above(ax, [Key("cautious forecast", curve), Key(f"chosen by {choice.objective}", line)])
     return ax

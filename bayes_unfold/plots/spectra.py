@@ -9,13 +9,11 @@ from .._support.types import Array, ByEvent, ByName
 from ..composition.masses import mass_numbers
 from ..spectra.posterior import Spectra
 from ..spectra.quoted import Quoted, checked_text, per_exposure
-from .canvas import literal
-from .curves import Curves, checked_curves
-from .energy_axes import column_axes
-from .series import draw_models, thin_line
-
-_ARROW_ROOM = 0.1
-"""The share of the axis that is left free beyond the results, for the arrow of the lowest limit."""
+from .canvas import axes, literal
+from .curves import Curve, Curves, checked_curves
+from .energy_axes import energy_label
+from .marks import ARROW_ROOM
+from .series import draw_fraction_guides, draw_mass_guides, draw_models, drop_impossible_ticks, poor_fit_note
 
 
 @checked
@@ -77,9 +75,9 @@ def plot_spectra(
         if len(spectra.classes) > 1:
             models[name] += Quoted.each(model.differential_flux(edges, power, total=True), level)
     lines = checked_curves(curves, edges, spectra.migration.log10, power)
-    ax = column_axes(ax)
-    ax.set(yscale="log", ylabel=label, ymargin=_ARROW_ROOM)
-    draw_models(ax, spectra, models, edges, unit, lines)
+    ax = axes(ax)
+    ax.set(yscale="log", ylabel=label, ymargin=ARROW_ROOM)
+    _draw(ax, spectra, models, edges, unit, lines)
     return ax
 
 
@@ -93,7 +91,7 @@ def plot_fractions(
     unit: str = "eV",
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw each class's share of the flux, with the symbols of `plot_spectra`.
+    """Draw each class's share of the flux, with the symbols of `plot_spectra`. Rare shares are logarithmic.
 
     Parameters
     ----------
@@ -122,11 +120,11 @@ def plot_fractions(
     edges = _edges(spectra, edges)
     models = {name: Quoted.each(model.fractions(edges), level) for name, model in spectra.models.items()}
     lines = checked_curves(curves, edges, spectra.migration.log10)
-    ax = column_axes(ax)
-    ax.set(ylabel="fraction of the flux", ymargin=_ARROW_ROOM)
-    _guide(ax, 0)
-    draw_models(ax, spectra, models, edges, unit, lines)
-    ax.set_yticks([tick for tick in ax.get_yticks().round(9) if 0 <= tick <= min(ax.get_ylim()[1], 1)])
+    ax = axes(ax)
+    ax.set(ylabel="fraction of the flux", ymargin=ARROW_ROOM)
+    draw_fraction_guides(ax, models[spectra.model])
+    _draw(ax, spectra, models, edges, unit, lines)
+    drop_impossible_ticks(ax)
     return ax
 
 
@@ -172,24 +170,23 @@ def plot_mean_log_mass(
     edges = _edges(spectra, edges)
     models = {name: Quoted.each(model.mean_log_mass(edges, masses), level) for name, model in spectra.models.items()}
     lines = checked_curves(curves, edges, spectra.migration.log10)
-    ax = column_axes(ax)
+    ax = axes(ax)
     ax.set_ylabel(r"$\langle\ln A\rangle$")
-    for name, log_mass in zip(spectra.classes, np.log(mass_numbers(spectra.classes, masses)), strict=True):
-        _guide(ax, log_mass)
-        ax.text(1.015, log_mass, literal(name), transform=ax.get_yaxis_transform(), va="center")
-    draw_models(ax, spectra, models, edges, unit, lines)
+    draw_mass_guides(ax, spectra.classes, np.log(mass_numbers(spectra.classes, masses)))
+    _draw(ax, spectra, models, edges, unit, lines)
     return ax
+
+
+def _draw(
+    ax: Axes, spectra: Spectra, models: dict[str, list[Quoted]], edges: Array, unit: str, curves: list[Curve]
+) -> None:
+    log10, poor = spectra.migration.log10, [name for name, model in spectra.models.items() if model.fit.warnings]
+    draw_models(ax, models, edges, log10, energy_label("true", log10, unit), curves, poor_fit_note(poor, len(models)))
 
 
 def _edges(spectra: Spectra, edges: ByEvent | None) -> Array:
     """One set of bins for all models, whose own defaults may differ."""
     return spectra.default_edges if edges is None else checks.numbers_of(edges, "edges")
-
-
-def _guide(ax: Axes, height: float) -> None:
-    """A faint line that always lies within the figure."""
-    ax.axhline(height, color="0.5", alpha=0.4, linewidth=thin_line(), zorder=0)
-    ax.update_datalim([(1, height)], updatex=False)
 
 
 def _flux_label(power: float, unit: str, exposure_unit: str | None) -> str:

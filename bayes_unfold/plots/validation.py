@@ -5,16 +5,20 @@ import math
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from .._support.arguments import checked
 from .._support.display import percent
 from ..validation.calibration import BINS, DRAWS, Calibration
 from ..validation.result import Validation
 from ..validation.scans import DeterminantScan, Eq7Scan
-from .canvas import MARKERS, axes, canvas, dodge, legend, literal, name_ticks
+from .canvas import axes, column_figure, dodge, literal, name_ticks
+from .marks import Key, Look, guide_line, legend_above, thin_line, tint
 
 _MOST_IN_LEGEND = 10
-_MOST_COLUMNS = 5
+_LEAST_COLUMNS = 2
+_PANEL_SIDE = 0.5
+"""The side of a rank histogram, in a journal's columns."""
 
 
 @checked
@@ -39,23 +43,22 @@ def plot_coverage(validation: Validation, ax: Axes | None = None) -> Axes:
     >>> response = bu.Response.from_counts([[800, 100], [200, 900]], "predicted", ["p", "Fe"])
     >>> validation = bu.validate(response, [0.3, 0.7], 1000, toys=100, seed=1, methods=["inverse"])
     >>> bu.plots.plot_coverage(validation).get_xlabel()
-    'coverage, for 95% (dashed)'
+    'coverage'
     """
     ax = axes(ax)
     validation.run(*validation.methods)
     found = {name: validation[name] for name in validation.methods if not np.isnan(validation.coverage(name)).all()}
     coverage = np.array([performance.coverage for performance in found.values()]).T
     error = np.array([performance.coverage_error for performance in found.values()]).T
-    shown, handles = validation.reported, []
+    shown, keys = validation.reported, []
     for i, b in enumerate(shown):
-        y = np.arange(len(found)) + dodge(i, len(shown))
-        handles.append(ax.errorbar(coverage[b], y, xerr=error[b], fmt=MARKERS[i % len(MARKERS)], ms=4))
-    ax.axvline(validation.level, color="0.4", ls="--")
+        y, look = np.arange(len(found)) + dodge(i, len(shown)), Look.of_class(i)
+        ax.hlines(y, coverage[b] - error[b], coverage[b] + error[b], color=look.colour, linewidth=thin_line())
+        keys.append(Key(validation.classes[b], ax.plot(coverage[b], y, **look.points())[0]))
+    nominal = Key(f"nominal {percent(validation.level)}", ax.axvline(validation.level, **guide_line("dashed")))
     name_ticks(ax.yaxis, list(found))
-    ax.invert_yaxis()
-    ax.set(xlabel=f"coverage, for {percent(validation.level)} (dashed)", xlim=(-0.02, 1.02))
-    if len(shown) <= _MOST_IN_LEGEND:
-        legend(ax, handles, [validation.classes[b] for b in shown])
+    ax.set(xlabel="coverage", ylim=(len(found) - 0.5, -0.5))
+    legend_above(ax, [*keys, nominal] if len(keys) <= _MOST_IN_LEGEND else [nominal])
     return ax
 
 
@@ -86,16 +89,18 @@ def plot_calibration(calibration: Calibration, figure: Figure | None = None) -> 
     from scipy import stats
 
     count = len(calibration.quantities)
-    columns, rows = min(count, _MOST_COLUMNS), math.ceil(count / _MOST_COLUMNS)
-    figure = canvas(figure, (2.6 * columns, 2.4 * rows))
+    columns = max(math.isqrt(count), _LEAST_COLUMNS)
+    rows = math.ceil(count / columns)
+    figure = column_figure(figure, _PANEL_SIDE * rows, _PANEL_SIDE * columns)
     low, high = stats.binom.interval(0.99, len(calibration.ranks), 1 / BINS)
     for i, (name, counts, p) in enumerate(
         zip(calibration.quantities, calibration.histograms, calibration.p_values, strict=True)
     ):
         ax = figure.add_subplot(rows, columns, i + 1)
-        ax.axhspan(low, high, color="0.88")
-        ax.stairs(counts, np.linspace(0, DRAWS + 1, BINS + 1), lw=2)
-        ax.set(xlabel="rank of the truth", title=f"{literal(name)}\np = {p:.2g}")
+        ax.axhspan(low, high, color=tint(0.15), linewidth=0, zorder=0.8)
+        ax.stairs(counts, np.linspace(0, DRAWS + 1, BINS + 1), linewidth=1.5 * thin_line())
+        ax.set(xlabel="rank of the truth", ylabel="toys")
+        legend_above(ax, [], f"{literal(name)}\n$p$ = {p:.2g}")
     return figure
 
 
@@ -123,12 +128,18 @@ def plot_eq7_scan(scan: Eq7Scan, ax: Axes | None = None) -> Axes:
     'background test events'
     """
     ax = axes(ax)
+    keys = []
     for i, signal in enumerate(scan.signals):
-        ax.semilogx(scan.test_sizes, scan.eq7[i], "o-", color=f"C{i}", label=f"Eq. 7, {signal:g} signal events")
-        ax.semilogx(scan.test_sizes, scan.full[i], ":", color=f"C{i}", label=None if i else "full error")
-    ax.axhline(scan.level, color="0.4", lw=0.8)
-    ax.set(xlabel="background test events", ylabel=f"coverage, for {percent(scan.level)}", ylim=(0, 1))
-    ax.legend(frameon=False, fontsize="small")
+        look = Look.of_class(i)
+        keys.append(Key(f"{signal:g} signal events", ax.semilogx(scan.test_sizes, scan.eq7[i], **look.joined())[0]))
+        ax.semilogx(scan.test_sizes, scan.full[i], **look.joined("dotted", filled=False))
+    keys += [
+        Key("Eq. 7", Line2D([], [], **Look.of_all().joined())),
+        Key("full error", Line2D([], [], **Look.of_all().joined("dotted", filled=False))),
+        Key(f"nominal {percent(scan.level)}", ax.axhline(scan.level, **guide_line("dashed"))),
+    ]
+    ax.set(xlabel="background test events", ylabel="coverage", ylim=(0, 1.02))
+    legend_above(ax, keys)
     return ax
 
 
@@ -155,8 +166,10 @@ def plot_determinant_scan(scan: DeterminantScan, ax: Axes | None = None) -> Axes
     'det Q'
     """
     ax = axes(ax)
-    for leak, determinants, errors in zip(scan.false_positive_rates, scan.determinants, scan.errors, strict=True):
-        ax.semilogy(determinants, errors, "o-", label=f"false-positive rate {leak:g}")
+    keys = [
+        Key(f"{leak:g}", ax.semilogy(scan.determinants[i], scan.errors[i], **Look.of_class(i).joined())[0])
+        for i, leak in enumerate(scan.false_positive_rates)
+    ]
     ax.set(xlabel="det Q", ylabel=f"error on a signal fraction of {scan.signal_fraction:g}")
-    ax.legend(frameon=False, fontsize="small")
+    legend_above(ax, keys, "false-positive rate")
     return ax

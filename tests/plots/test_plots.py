@@ -33,6 +33,7 @@ def test_one_panel_plots_draw_on_the_given_axes(plot, result, label):
     ax = Figure().subplots()
     assert getattr(bu.plots, plot)(result(), ax=ax) is ax
     ax.figure.draw_without_rendering()  # a name read as mathematics would raise here
+    assert not ax.get_title()
     assert label in [text.get_text() for text in ax.findobj(Text)]
 
 

@@ -50,9 +50,7 @@ def figures(result: SpectraAnalysisResult) -> Iterator[tuple[str, Any]]:
 
     for number, model in enumerate(spectra.models.values(), 1):
         yield f"residuals_model{number}", plots.plot_residuals(model, unit=unit, ax=file_axes()).figure
-        figure = plots.plot_migration(model.migration, unit=unit, figure=Figure())
-        figure.suptitle(literal(model.model))
-        yield f"migration_model{number}", figure
+        yield f"migration_model{number}", plots.plot_migration(model.migration, unit=unit, figure=Figure())
 
 
 def _name_curves(ax: Axes, label: str) -> None:
