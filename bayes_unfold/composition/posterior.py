@@ -14,6 +14,7 @@ from .._support.display import Description, Result, percent, plain
 from .._support.errors import MethodError, UnfoldError
 from .._support.intervals import Interval
 from .._support.numerics import on_simplex
+from .._support.prior_groups import PriorGroups
 from .._support.types import Array, ByName, Names
 from ..response.response import Response
 from ..samplers.stopping import Diagnostics
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 # Each later use of a posterior's seed has a random stream of its own.
-REALISED_STREAM, PREDICTIVE_STREAM, SELECTION_STREAM, TOTAL_STREAM, EACH_CLASS_STREAM = 1, 2, 3, 4, 5
+REALISED_STREAM, PREDICTIVE_STREAM, SELECTION_STREAM, TOTAL_STREAM, EACH_CLASS_STREAM, PRIOR_STREAM = range(1, 7)
 
 _TINY = 1e-300
 """Stands for 0 in logarithms and ratios."""
@@ -465,7 +466,8 @@ class Posterior(Result):
         Returns
         -------
         xarray.DataTree
-            Groups `posterior`, `posterior_predictive`, `observed_data` and `constant_data`.
+            Groups `posterior`, `posterior_predictive`, `observed_data` and `constant_data`; and `prior`, `log_prior`
+            and `log_likelihood`, for checks of the priors.
 
         Examples
         --------
@@ -477,7 +479,12 @@ class Posterior(Result):
         """
         from .datatree import to_datatree
 
-        return to_datatree(self)
+        return self._prior_groups().added_to(to_datatree(self))
+
+    def _prior_groups(self) -> PriorGroups:
+        from .log_terms import by_class
+
+        return by_class(self, self.observed, np.ones(len(self.observed)))
 
 
 def ess_for(level: float) -> float:

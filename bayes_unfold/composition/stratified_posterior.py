@@ -14,6 +14,7 @@ from .._support import labels
 from .._support.arguments import checked
 from .._support.errors import UnfoldError
 from .._support.intervals import Interval, equal_tailed
+from .._support.prior_groups import PriorGroups
 from .._support.types import Array
 from ..response.response import Response
 from ..response.strata import Strata
@@ -161,6 +162,11 @@ class StratifiedPosterior(Posterior):
             return self.fit.warnings
         names = labels.listed(compress(self.classes, self.prior_dominated))
         return (*self.fit.warnings, f"The prior's even split of those outcomes sets the mean of {names}.")
+
+    def _prior_groups(self) -> PriorGroups:
+        from .log_terms import by_outcome
+
+        return by_outcome(self, self.strata)
 
     def _known_counts(self) -> Array:
         if self.response.among_observed and not self.response.weighted:

@@ -71,10 +71,11 @@ class WeightedPosterior(Posterior):
         return Description(tables, [*notes, self.weighted.size_note()])
 
     def to_arviz(self) -> "xr.DataTree":
-        """The draws and the data, for ArviZ."""
+        """The draws, the data and the groups that check the priors, for ArviZ."""
+        from .log_terms import by_class
         from .plain_tree import plain_tree
 
-        return plain_tree(
+        tree = plain_tree(
             posterior={
                 "fractions": (("class",), self.draws),
                 "expected_counts": (("class",), self.expected_counts),
@@ -84,6 +85,8 @@ class WeightedPosterior(Posterior):
             names={"class": self.classes, "outcome": self.response.outcomes},
             seed=self.seed,
         )
+        unit = self.weighted.sums.sum() / self.weighted.effective_events
+        return by_class(self, *self.weighted.effective.whole(), unit).added_to(tree)
 
 
 def presence_p_values(cells: Cells, observed: EffectiveCounts) -> Array:

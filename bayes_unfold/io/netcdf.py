@@ -9,7 +9,7 @@ import xarray as xr
 from .._support.arguments import checked
 from .._support.errors import UnfoldError
 from .._support.safety import PathLike, path_of, write_files
-from ..composition.datatree import EXTENDED_FORMAT_VERSION, FORMAT_VERSION
+from ..composition.datatree import EXTENDED_FORMAT_VERSION, FORMAT_VERSION, to_datatree
 from ..composition.posterior import Posterior
 from ..composition.stored_names import decode_name
 from ..composition.stratified_posterior import StratifiedPosterior
@@ -29,7 +29,7 @@ def as_netcdf(posterior: Posterior, attributes: Mapping[str, str] | None = None)
         raise UnfoldError(f"posterior must be a Posterior, as unfold gives, not {type(posterior).__name__}")
     if isinstance(posterior, WeightedPosterior):
         raise UnfoldError("a posterior of weighted data cannot be loaded again; write its to_arviz() for ArviZ")
-    return tree_bytes(posterior.to_arviz(), POSTERIOR, attributes)
+    return tree_bytes(to_datatree(posterior), POSTERIOR, attributes)
 
 
 @checked

@@ -18,6 +18,7 @@ from .._support.safety import PathLike, path_of, write_files
 from ..composition.stored_names import decode_name, encode_name
 from ..response.binning import decode_bins, encode_bins
 from ..samplers.stopping import Diagnostics
+from ..spectra.datatree import to_datatree
 from ..spectra.migration import Migration
 from ..spectra.posterior import Spectra
 from ..version import __version__
@@ -119,7 +120,7 @@ def load_spectra(path: PathLike) -> Spectra:
 
 def _model_tree(spectra: Spectra) -> xr.DataTree:
     migration, report = spectra.migration, spectra.diagnostics
-    tree = spectra.to_arviz()
+    tree = to_datatree(spectra, None)
     tree["constant_data"] = xr.Dataset(
         {name: (dimensions, getattr(migration, name)) for name, dimensions in _MIGRATION_ARRAYS.items()}
         | {name: (("watched",), getattr(report, name)) for name in _DIAGNOSTIC_ARRAYS},

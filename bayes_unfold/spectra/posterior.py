@@ -281,6 +281,7 @@ class Spectra(Result):
         Returns
         -------
         xarray.DataTree
+            It also has `prior`, `log_prior` and `log_likelihood`, for checks of the prior.
 
         Examples
         --------
@@ -291,8 +292,10 @@ class Spectra(Result):
         ('chain', 'draw', 'true_energy', 'class')
         """
         from .datatree import to_datatree
+        from .log_terms import prior_groups
 
-        return to_datatree(self, edges)
+        tree = to_datatree(self, edges)
+        return prior_groups(self, edges).added_to(tree)
 
     def describe(self) -> Description:
         """The fluxes in the default bins, with the fit and the sampling."""

@@ -215,6 +215,7 @@ class Knees(Result):
         Returns
         -------
         xarray.DataTree
+            It also has `prior`, `log_prior` and `log_likelihood`, for checks of the prior.
 
         Examples
         --------
@@ -226,9 +227,11 @@ class Knees(Result):
         """
         from arviz_base import from_dict
 
+        from .log_terms import prior_groups
+
         draws = {name: parameter.draws for name, parameter in self.parameters.items()}
         dims = {name: ["class"] for name, values in draws.items() if values.ndim == 3}
-        return from_dict(
+        tree = from_dict(
             {
                 "posterior": draws | {"flux": self.flux(edges).draws},
                 "observed_data": {"observed": self.observed.astype(np.int64)},
@@ -241,6 +244,7 @@ class Knees(Result):
                 "outcome": list(map(str, self.migration.outcomes)),
             },
         )
+        return prior_groups(self, edges).added_to(tree)
 
     @property
     def parameters(self) -> dict[str, Fitted]:
