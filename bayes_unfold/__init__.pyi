@@ -4,6 +4,7 @@ from ._support.errors import MethodError as MethodError
 from ._support.errors import SingularResponseError as SingularResponseError
 from ._support.errors import UnfoldError as UnfoldError
 from ._support.intervals import Interval as Interval
+from .analysis.groups.result import GroupsAnalysisResult as GroupsAnalysisResult
 from .analysis.result import AnalysisResult as AnalysisResult
 from .analysis.run import run_analysis as run_analysis
 from .analysis.spectra.result import SpectraAnalysisResult as SpectraAnalysisResult

@@ -11,6 +11,7 @@ from .._support.safety import about
 from ..classifiers.ranking import Ranking, rank_classifiers
 from ..validation.result import Validation
 from ..validation.validate import validate
+from . import designs
 from .inputs import Inputs, gather
 from .result import AnalysisResult
 from .search.comparisons import read_comparisons
@@ -32,6 +33,12 @@ def compute(analysis: Common, sources: Sources, workers: int | None) -> Analysis
             inputs[name] = gather(part, sources)
         remarks += [_headed([name], text) for text in inputs[name].remarks]
         warnings += [_headed([name], text) for text in inputs[name].warnings]
+    undeclared = {
+        key if name == UNNAMED else f"data[{i}].{key}": counts
+        for i, name in enumerate(inputs)
+        for key, counts in inputs[name].undeclared.items()
+    }
+    remarks += designs.ask_if_in_doubt(undeclared)
     provenance = sources.provenance(analysis, seed)
 
     if analysis.posterior.engine == "pymc":
@@ -49,7 +56,10 @@ def compute(analysis: Common, sources: Sources, workers: int | None) -> Analysis
     validations = {}
     if analysis.validation.toys:
         unfolded = [found for found in next(iter(solved.values())) if found.posterior]
-        validations = {found.place: _validate(analysis, found, seed, workers) for found in unfolded}
+        redrawn = [found for found in unfolded if _can_be_redrawn(found)]
+        validations = {found.place: _validate(analysis, found, seed, workers) for found in redrawn}
+        if len(redrawn) < len(unfolded):
+            remarks.append("No toys were run for weighted data, or for an audit or random sample with weighted labels.")
     return AnalysisResult(
         analysis=analysis,
         solved=solved,
@@ -102,13 +112,18 @@ def _bin_warnings(analysis: Common, solved: dict[str, list[Solved]], given: list
             yield from (_headed(where, text) for text in found.warnings if not any(text in old for old in of_bin))
 
 
+def _can_be_redrawn(found: Solved) -> bool:
+    assert found.response is not None
+    return found.weighted is None and (found.response.sampled == "true" or not found.response.weighted)
+
+
 def _validate(analysis: Common, found: Solved, seed: int, workers: int | None) -> Validation:
-    """Toys at the fitted composition."""
+    """Toys at the fitted composition or, for an audit or a random sample, of the population that it measured."""
     assert found.posterior is not None
     posterior, limit = found.posterior, analysis.limit
     return validate(
         posterior.response,
-        posterior.fit.fractions,
+        posterior.fit.fractions if posterior.response.sampled == "true" else posterior,
         int(posterior.observed.sum()),
         analysis.validation.toys,
         seed,

@@ -9,6 +9,7 @@ from .._support import labels
 from .._support.display import Description, Table, format_number, percent, with_error
 from ..composition.display import span
 from ..spectra.display import energy_heading
+from . import designs
 from .search import conventions
 from .search import display as search_display
 from .settings import UNNAMED
@@ -199,12 +200,18 @@ def notes(result: AnalysisResult) -> list[str]:
             "Migration between energy bins is not modelled in the composition, so that is not at true energy. For "
             "that, give each response its true_energy and thrown, and add a [spectra] section."
         )
-    if any(found.posterior and found.posterior.fit.p_value is None for found in result.each_solved):
+    posteriors = [found.posterior for found in result.each_solved if found.posterior]
+    untested = {posterior.response.sampled for posterior in posteriors if posterior.fit.p_value is None}
+    if "true" in untested:
         texts.append("Goodness of fit is not testable where the fit has as many free fractions as there are outcomes.")
+    if "predicted" in untested:
+        texts.append("An audit has no goodness of fit, and holds only for the population that was audited.")
     if empty := dict.fromkeys(found.place for found in result.each_solved if found.empty):
         where = "" if list(empty) == ["all"] else f" in {', '.join(empty)}"
         texts.append(f"The data hold no events{where}: that gives limits, but no composition.")
-    return [*texts, *result.remarks]
+    if any(found.weighted for found in result.each_solved):
+        texts.append(designs.WEIGHTED_DATA)
+    return [*texts, *designs.notes(result.analysis.responses), *result.remarks]
 
 
 def comparison(result: AnalysisResult, found: Solved) -> Description:

@@ -6,14 +6,17 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from .._support.errors import UnfoldError
 from .._support.safety import about
+from .._support.types import Array
 from ..io import matrices
 from ..io.tally import Tally
 from ..response.binning import ScoreBins, bin_names
 from ..response.response import Response
 from ..thresholds.showers import SignalShowers
-from . import tallies
+from . import designs, schema, tallies
 from .matrices import following, per_bin, response_makers
 from .outcomes import Outcomes
 from .search.showers import showers_of
@@ -26,13 +29,17 @@ class Inputs:
     """Responses are built on demand, so that one bin's fault does not stop the others.
 
     The two `overflow` fields are of the events above the last energy edge, which only integral limits use. With a cut
-    for each threshold, `above` has all bins under that cut, by the number of the threshold's first bin.
+    for each threshold, `above` has all bins under that cut, by the number of the threshold's first bin. Data in
+    groups have no `observed`, but have their `events` if they are a table of those. `undeclared` has the counts
+    of each response that could be an undeclared audit, by its key in the file.
     """
 
     bins: list[str]
     outcomes: Outcomes | None = None
     responses: dict[str, list[Callable[[], Response]]] = field(default_factory=dict)
     observed: list[Any] | None = None
+    events: Tally | None = None
+    undeclared: dict[str, Array] = field(default_factory=dict)
     overflow_responses: dict[str, Callable[[], Response]] = field(default_factory=dict)
     overflow_observed: Any = None
     showers: dict[str, SignalShowers] = field(default_factory=dict)
@@ -60,9 +67,22 @@ def gather(analysis: Analysis, sources: Sources) -> Inputs:
     inputs = _under(counted.outcomes, counted, analysis, sources)
     inputs.above = {first: _under(outcomes, counted, analysis, sources) for first, outcomes in counted.above.items()}
     inputs.remarks, inputs.warnings = counted.remarks, counted.warnings
+    for i, source in enumerate(analysis.response):
+        if designs.may_be_audit(source) and (counts := _all_counts(source, counted, inputs)) is not None:
+            inputs.undeclared[f"response[{i}]"] = counts
     if beyond := inputs.overflow_observed:
         inputs.remarks.append(f"Data: the integral limits count {beyond.total():,} events above the last edge.")
     return inputs
+
+
+def _all_counts(source: schema.Simulation, counted: tallies.Tallies, inputs: Inputs) -> Array | None:
+    """A model's test events at all energies, by outcome and class; None if they are weighted."""
+    if source.events is None:
+        return designs.counts_to_judge(inputs.responses[source.name])
+    table = None
+    with suppress(UnfoldError):  # each bin reports the fault
+        table = counted.simulated[source.name].table()
+    return table.weights if table and np.array_equal(table.weights, table.squares) else None
 
 
 def _under(outcomes: Outcomes | None, counted: tallies.Tallies, analysis: Analysis, sources: Sources) -> Inputs:
@@ -75,9 +95,8 @@ def _under(outcomes: Outcomes | None, counted: tallies.Tallies, analysis: Analys
     selections = [{"energy": i + 1} for i in range(analysis.bins)] if analysis.energy else [{}]
     rules = outcomes.rules if outcomes else [None] * analysis.bins
     names = outcomes.names if outcomes else analysis.outcomes
-    make = partial(_from_tally, classes=counted.classes, outcomes=names)
     for source in analysis.response:
-        model = source.name
+        model, make = source.name, partial(_from_tally, classes=counted.classes, outcomes=names, source=source)
         with about(f"response {model!r}"):
             if source.events is None:
                 inputs.responses[model] = response_makers(source, analysis, sources)
@@ -92,9 +111,12 @@ def _under(outcomes: Outcomes | None, counted: tallies.Tallies, analysis: Analys
                 signal = labelled(counted.signal[model])
                 inputs.showers[model] = showers_of(signal, known, analysis.energy, counted.thrown[model])
 
-    if counted.data:
+    if analysis.is_grouped:
+        inputs.events = labelled(counted.data) if counted.data else None
+    elif counted.data:
         events = labelled(counted.data)
-        inputs.observed = [events.observed(**selection) for selection in selections]
+        in_bin = events.weighted if analysis.is_weighted else events.observed
+        inputs.observed = [in_bin(**selection) for selection in selections]
         if overflow := _overflow(events, analysis):
             inputs.overflow_observed = overflow.observed()
     elif analysis.data and analysis.data.file:
@@ -112,5 +134,11 @@ def _overflow(events: Tally, analysis: Analysis) -> Tally | None:
     return above if above.used else None
 
 
-def _from_tally(counted: Tally, bins: dict[str, int], rule: ScoreBins | None, classes: Any, outcomes: Any) -> Response:
-    return replace(Response.from_table(*counted.table(**bins), classes, outcomes), bins=rule)
+def _from_tally(
+    counted: Tally, bins: dict[str, int], rule: ScoreBins | None, classes: Any, outcomes: Any, source: schema.Simulation
+) -> Response:
+    table = counted.table(**bins)
+    response = Response.from_table(
+        *table, classes, outcomes, sampled=source.design, among_observed=source.among_observed
+    )
+    return replace(response, bins=rule)

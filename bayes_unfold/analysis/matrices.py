@@ -3,9 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from .._support import labels
 from .._support.errors import UnfoldError
@@ -26,28 +28,47 @@ def per_bin(counts: Any, analysis: Analysis, key: str) -> list[Any]:
 
 
 def response_makers(source: schema.Simulation, analysis: Analysis, sources: Sources) -> list[Any]:
-    """For each bin, a function that builds its response."""
+    """For each bin, a function that builds its response, once."""
+    design: dict[str, Any] = {"sampled": source.design, "among_observed": source.among_observed}
 
     def from_file(path: Path) -> Response:
         test_size = source.test_size
-        if test_size is not None:  # it follows the declared classes, but the reader takes it in the file's order
+        if test_size is not None and not np.isscalar(test_size) and (analysis.classes or analysis.outcomes):
+            # It follows the declared names, but the reader takes it in the file's order, which a first reading gives.
             in_file = _with_declared_names(matrices.read_response(path, source.rows, math.inf), analysis)
             declared = _in_declared_order(in_file, analysis).classes
             sizes = labels.broadcast(test_size, declared, "test_size")
             test_size = sizes[labels.positions(in_file.classes, declared, "classes")]
-        response = matrices.read_response(path, source.rows, test_size)
+        response = matrices.read_response(path, source.rows, test_size, **design)
         return _in_declared_order(_with_declared_names(response, analysis), analysis)
 
     def in_place(counts: Any) -> Response:
         assert source.rows  # the schema asks for it beside counts
         rows, names = source.rows, (analysis.classes, analysis.outcomes)
         if source.test_size is None:
-            return _in_declared_order(Response.from_counts(counts, rows, *names), analysis)
+            return _in_declared_order(Response.from_counts(counts, rows, *names, **design), analysis)
         return _in_declared_order(Response.from_probabilities(counts, rows, source.test_size, *names), analysis)
 
+    if source.binary_test:
+        return [cache(partial(_from_sensitivity, source, analysis))]
     if source.file:
-        return [partial(from_file, path) for path in sources.paths(source.file)]
-    return [partial(in_place, counts) for counts in per_bin(source.counts, analysis, "counts")]
+        return [cache(partial(from_file, path)) for path in sources.paths(source.file)]
+    return [cache(partial(in_place, counts)) for counts in per_bin(source.counts, analysis, "counts")]
+
+
+def _from_sensitivity(source: schema.Simulation, analysis: Analysis) -> Response:
+    """A yes-or-no test. Its outcomes are named after the classes, unless they are declared as positive and negative."""
+    response = Response.from_sensitivity(**source.binary_test)
+    classes = labels.names_of(analysis.classes or response.classes, 2, "classes")
+    if source.positive is None and None in labels.find(classes, response.classes):
+        raise UnfoldError(
+            f"the key positive is missing; it says whose sensitivity this is, of {labels.listed(classes)}"
+        )
+    if labels.positions([source.positive or response.classes[0]], classes, "positive") != [0]:
+        classes = classes[::-1]
+    keeps_outcomes = analysis.outcomes and None not in labels.find(analysis.outcomes, response.outcomes)
+    named = replace(response, classes=classes, outcomes=response.outcomes if keeps_outcomes else classes)
+    return _in_declared_order(named, analysis)
 
 
 def _with_declared_names(response: Response, analysis: Analysis) -> Response:

@@ -9,6 +9,8 @@ from .._support import parallel
 from .._support.errors import UnfoldError
 from .._support.safety import PathLike, about
 from . import binned, parsing
+from .groups import run as groups_run
+from .groups.result import GroupsAnalysisResult
 from .result import AnalysisResult
 from .settings import Analysis, Combined, Common
 from .sources import Sources
@@ -19,7 +21,7 @@ from .spectra.result import SpectraAnalysisResult
 
 def run_analysis(
     analysis: PathLike | Mapping[str, object], output: PathLike | None = None, *, workers: int | None = None
-) -> AnalysisResult | SpectraAnalysisResult:
+) -> AnalysisResult | GroupsAnalysisResult | SpectraAnalysisResult:
     """Run a whole analysis, and write its report if asked.
 
     Parameters
@@ -34,8 +36,9 @@ def run_analysis(
 
     Returns
     -------
-    AnalysisResult or SpectraAnalysisResult
-        The results of every bin under every model or, if there is a `spectra` section, the spectra.
+    AnalysisResult, GroupsAnalysisResult or SpectraAnalysisResult
+        The results of every bin under every model; of every group, if the data come in groups; or the spectra, if
+        there is a `spectra` section.
 
     Examples
     --------
@@ -59,9 +62,11 @@ def run_analysis(
         from .report import folder
 
         folder.check(Path(output), sources.files)
-    result: AnalysisResult | SpectraAnalysisResult
+    result: AnalysisResult | GroupsAnalysisResult | SpectraAnalysisResult
     if isinstance(settings, spectra_schema.Analysis):
         result = spectra_run.compute(settings, sources, workers)
+    elif isinstance(settings, Analysis) and settings.is_grouped:
+        result = groups_run.compute(settings, sources)
     else:
         result = binned.compute(settings, sources, workers)
     if output is not None:

@@ -1,5 +1,7 @@
 """The sections of an analysis file, and their keys."""
 
+import datetime
+import json
 import math
 import sys
 from itertools import pairwise
@@ -12,10 +14,12 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from .._support.types import Array
 from ..classifiers.cuts import MOST_HOLDOUT
 from ..limits.method_names import LimitMethod
+from ..response.design import Sampled
 
 FORMAT_VERSION = 1
 EXPOSURE_UNIT = "km² sr yr"
 CUT_OBJECTIVES = ("limit", "discovery", "median")
+_OF_BINARY_TEST = ("sensitivity", "specificity", "positives", "negatives")
 
 
 def listed(value: Any) -> list[Any]:
@@ -54,8 +58,27 @@ def _cut(value: Any) -> Any:
     raise ValueError(f"must be a number, a list of numbers or one of {', '.join(CUT_OBJECTIVES)}, not {value!r:.60}")
 
 
+def _by_group_or(*choices: Any) -> AfterValidator:
+    """Takes a list or table of numbers, or one of `choices`."""
+
+    def check(value: Any) -> Any:
+        numbers = list(value.values()) if isinstance(value, dict) else value
+        if isinstance(numbers, list) and all(map(_is_finite_number, numbers)):
+            return value
+        if isinstance(value, str | bool) and value in choices:
+            return value
+        words = " or ".join(map(json.dumps, choices))
+        raise ValueError(f"must be {words}, or a list or table with a number for each group, not {value!r:.60}")
+
+    return AfterValidator(check)
+
+
 Name = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, int) else value)]
+GroupName = Annotated[
+    str, BeforeValidator(lambda value: str(value) if isinstance(value, int | float | datetime.date) else value)
+]
 Positive = Annotated[float, Field(gt=0)]
+SampleSize = Annotated[float, Field(ge=1, allow_inf_nan=True)]
 Relative = Annotated[float, Field(ge=0, le=1)]
 Edges = Annotated[list[float], Field(max_length=1000), AfterValidator(_increasing)]
 Several = Annotated[list[Any], BeforeValidator(listed), Field(min_length=1)]
@@ -74,7 +97,8 @@ class Section(BaseModel):
 
 def columns_of(source: Section) -> dict[str, str]:
     """The heading of the column that plays each role in a section's events."""
-    roles = ("true", "predicted", "score", "weight", "energy", "true_energy", "count")
+    # A tally is ordered by its first role, so groups that stand first keep the order that their table has.
+    roles = ("group", "true", "predicted", "score", "weight", "energy", "true_energy", "count")
     return {role: name for role in roles if (name := getattr(source, role, None)) is not None}
 
 
@@ -95,16 +119,22 @@ class Source(Section):
         """The heading of the column that plays each role."""
         return columns_of(self)
 
+    def _has_own_source(self) -> bool:
+        return False
+
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if sum(source is not None for source in (self.counts, self.file, self.events)) != 1:
-            raise ValueError("needs exactly one of counts, file and events")
-        if self.events is None and (self.columns or self.tree):
-            raise ValueError(f"{next(iter(self.columns), 'tree')} applies only to events")
+        given = [source is not None for source in (self.counts, self.file, self.events)]
+        if sum([*given, self._has_own_source()]) != 1:
+            other = ", or else sensitivity" if self._has_own_source() else ""
+            raise ValueError(f"needs exactly one of counts, file and events{other}")
+        for_events = [role for role in self.columns if role != "group"] + (["tree"] if self.tree else [])
+        if self.events is None and for_events:
+            raise ValueError(f"{for_events[0]} applies only to events")
         return self
 
 
-class Data(Source):
+class Classified(Source):
     """A source whose events are classified."""
 
     @model_validator(mode="after")
@@ -114,8 +144,15 @@ class Data(Source):
         return self
 
 
-class Simulation(Data):
-    """A `[[response]]`: one model's test events or matrix."""
+class Data(Classified):
+    """The events to unfold. They may have weights, and may come in groups."""
+
+    weight: str | None = None
+    group: str | None = None
+
+
+class Simulation(Classified):
+    """A `[[response]]`: one model's test events or matrix, or a yes-or-no test's two rates."""
 
     name: Name = "simulation"
     true: str | None = None
@@ -124,6 +161,43 @@ class Simulation(Data):
     test_size: Any = None
     true_energy: str | None = None
     thrown: Any = None
+    sampled: Sampled | None = None
+    among_observed: bool | None = None
+    sensitivity: Relative | None = None
+    specificity: Relative | None = None
+    positive: Name | None = None
+    positives: SampleSize | None = None
+    negatives: SampleSize | None = None
+
+    @property
+    def design(self) -> Sampled:
+        """How the test set is taken to have been sampled."""
+        return self.sampled or "true"
+
+    @property
+    def binary_test(self) -> dict[str, Any]:
+        """Those arguments of `Response.from_sensitivity` that are given."""
+        return self.model_dump(include=set(_OF_BINARY_TEST), exclude_none=True)
+
+    def _has_own_source(self) -> bool:
+        return bool(self.binary_test)
+
+    @model_validator(mode="after")
+    def _fits_design(self) -> Self:
+        if self.binary_test and len(self.binary_test) < len(_OF_BINARY_TEST):
+            raise ValueError("sensitivity, specificity, positives and negatives need each other")
+        if self.positive is not None and not self.binary_test:
+            raise ValueError("positive names the class of a sensitivity; that of the metrics belongs in [metrics]")
+        if self.binary_test and (self.rows or self.test_size is not None):
+            raise ValueError("rows and test_size apply only to a matrix")
+        if self.design == "true" and self.among_observed is not None:
+            raise ValueError('among_observed needs sampled = "predicted" or "random"')
+        if self.design != "true" and (self.binary_test or self.test_size is not None):
+            raise ValueError(
+                f"{'sensitivity' if self.binary_test else 'test_size'} describes the rates of true classes, which "
+                f'contradicts sampled = "{self.design}"; give the labelled items as counts'
+            )
+        return self
 
     @model_validator(mode="after")
     def _fits_source(self) -> Self:
@@ -274,6 +348,15 @@ class Costs(Section):
     weights: list[list[float]]
     rows: Rows
     kind: Literal["costs", "gains"]
+
+
+class Groups(Section):
+    """The groups' `names`, the weights of their mean, the pairs to subtract, and the positions for a trend."""
+
+    names: Annotated[list[GroupName], Field(min_length=1)] | None = None
+    pool: Annotated[Any, _by_group_or("equal", "events")] = "equal"
+    differences: list[Annotated[list[GroupName], Field(min_length=2, max_length=2)]] = []
+    trend: Annotated[Any, _by_group_or(True, False)] = False
 
 
 class Validation(Section):

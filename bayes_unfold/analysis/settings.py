@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from . import schema
+from . import refusals, schema
 
 UNNAMED = ""
 """The name of the data set in an analysis with a single `[data]`."""
@@ -44,6 +44,7 @@ class Common(schema.Preamble):
     metrics: schema.Metrics | None = None
     costs: schema.Costs | None = None
     validation: schema.Validation = schema.Validation()
+    groups: schema.Groups | None = None
 
     @property
     def bins(self) -> int:
@@ -61,6 +62,15 @@ class Common(schema.Preamble):
     def parts(self) -> dict[str, "Analysis"]:
         """Each data set by name, as an analysis of its own."""
         raise NotImplementedError
+
+    @property
+    def responses(self) -> dict[str, schema.Simulation]:
+        """Every response by its name, after that of its data set if there are several."""
+        return {
+            ", ".join(filter(None, [name, source.name])): source
+            for name, part in self.parts.items()
+            for source in part.response
+        }
 
     @property
     def has_exposure(self) -> bool:
@@ -102,6 +112,19 @@ class Analysis(Common):
         """The one data set."""
         return {UNNAMED: self}
 
+    @property
+    def is_weighted(self) -> bool:
+        """Whether the data's events have weights."""
+        return self.data is not None and self.data.weight is not None
+
+    @property
+    def is_grouped(self) -> bool:
+        """Whether the data come in groups: a key says so, or their counts are lists or tables under names."""
+        if self.groups is not None or self.data is None:
+            return self.groups is not None
+        named = self.data.counts.values() if isinstance(self.data.counts, Mapping) else ()
+        return self.data.group is not None or any(isinstance(own, Mapping | list) and len(own) > 1 for own in named)
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         self._check_limit()
@@ -110,8 +133,15 @@ class Analysis(Common):
 
     def check(self, keys: _Keys) -> None:
         """Refuse settings that contradict each other."""
-        sources: dict[str, schema.Data] = {f"{keys.response}[{i}]": source for i, source in enumerate(self.response)}
-        sources |= {keys.data: self.data} if self.data else {}
+        responses = {f"{keys.response}[{i}]": source for i, source in enumerate(self.response)}
+        for key, response in responses.items():
+            _refuse(refusals.of_design(self, response, key))
+            if response.binary_test and self.energy:
+                raise ValueError(
+                    f"{key}.sensitivity cannot serve [energy], whose bins each need a test set of their own"
+                )
+        _refuse(refusals.of_groups(self) | refusals.of_weighted_data(self))
+        sources: dict[str, schema.Classified] = {**responses, **({keys.data: self.data} if self.data else {})}
         for key, source in sources.items():
             if source.events is not None and (source.energy is None) != (self.energy is None):
                 raise ValueError(f"{key}.energy and the [energy] section need each other")
@@ -208,6 +238,8 @@ class Combined(Common):
             raise ValueError("limit.exposure: each [[data]] has its own exposure")
         for i, data in enumerate(self.data):
             key = f"data[{i}]"
+            if self._part(data).is_grouped:
+                raise ValueError("groups share one response, so they need a single [data], and not several [[data]]")
             for_limit = sorted(data.model_fields_set & {"exposure", *UNCERTAINTIES})
             _refuse({f"{key}.{name} needs [limit]": not self.limit for name in for_limit})
             if self.limit and not data.exposure:

@@ -13,12 +13,15 @@ from ..composition.masses import are_elements
 from ..composition.posterior import Posterior
 from ..composition.quantity import Quantity
 from ..composition.selection import Selection
+from ..composition.weighting import weighted_counts
 from ..io.matrices import pair
+from ..io.tally import WeightSums
 from ..limits.excess import Significance, significance
 from ..limits.expected import ExpectedLimit, expected_limit
 from ..limits.search_data import SearchData
 from ..limits.upper import UpperLimit, upper_limit
 from ..response.response import Response
+from ..response.weighted import WeightedCounts
 from . import schema
 from .inputs import Inputs
 from .schema import in_bin
@@ -40,7 +43,7 @@ class Solved:
     A bin with no events has its limits, but no `posterior`, `comparison` or `metrics`.
 
     `limit` and `significance` are of this bin of this data set alone. `global_p_value` is of all data sets in this bin,
-    and allows for every trial.
+    and allows for every trial. If the data have weights, they are `weighted`, and `observed` has their sums.
     """
 
     bin: str
@@ -59,6 +62,7 @@ class Solved:
     data_set: str = UNNAMED
     cut: float | None = None
     global_p_value: float | None = None
+    weighted: WeightedCounts | None = None
 
     @property
     def place(self) -> str:
@@ -98,7 +102,13 @@ def _fill(found: Solved, analysis: Analysis, inputs: Inputs, index: int, seed: i
     found.response = response
     if inputs.observed is not None:
         counts = inputs.observed[index]
-        observed = found.observed = response.align(counts, allow_empty=limit is not None)
+        if isinstance(counts, WeightSums):
+            if not counts.sums:
+                raise UnfoldError("observed has no events, or only events of weight zero")
+            found.weighted = weighted_counts(response, sums=counts.sums, squares=counts.squares)
+            observed = found.observed = found.weighted.sums
+        else:
+            observed = found.observed = response.align(counts, allow_empty=limit is not None)
         if isinstance(counts, np.ndarray) and not (found.empty or analysis.outcomes):
             pair(response, True, counts)  # refuses a file without names if their order is in doubt
         if analysis.selection:
@@ -123,7 +133,7 @@ def _unfold(found: Solved, analysis: Analysis, response: Response, observed: Arr
         response = SearchData.of(response, observed, limit.signal, limit.background_uncertainty).response
     found.comparison = compare(
         response,
-        observed,
+        found.weighted or observed,
         engine=settings.engine,
         prior=settings.prior,
         response_prior=settings.response_prior,

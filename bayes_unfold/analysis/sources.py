@@ -12,8 +12,9 @@ from .._support.errors import UnfoldError
 from .._support.safety import about, real_path
 from ..io import events
 from ..version import __version__
-from .schema import Preamble
+from . import designs
 from .settings import Common
+from .spectra.schema import Analysis as SpectraAnalysis
 
 
 class EventSource(Protocol):
@@ -59,15 +60,20 @@ class Sources:
                 self.frame_hashes[f"data frame {len(self.frame_hashes) + 1}"] = events.checksum(table, item)
         return table
 
-    def provenance(self, analysis: Preamble, seed: int) -> dict[str, Any]:
-        """The version, the seed, the settings, and the SHA-256 of each input by its path from the analysis file."""
+    def provenance(self, analysis: Common | SpectraAnalysis, seed: int) -> dict[str, Any]:
+        """The version, seed, design and settings, and the SHA-256 of each input by its path from the analysis file."""
         hashes = {}
         for path in self.files:
             with about(path), path.open("rb") as file:
                 name = path.relative_to(self.base) if path.is_relative_to(self.base) else path
                 hashes[name.as_posix()] = hashlib.file_digest(file, "sha256").hexdigest()
-        settings = plain(analysis.model_dump(exclude_none=True))
-        return {"version": __version__, "seed": seed, "settings": settings, "input_sha256": hashes | self.frame_hashes}
+        return {
+            "version": __version__,
+            "seed": seed,
+            "sampled": designs.assumed(analysis.responses) if isinstance(analysis, Common) else "true",
+            "settings": plain(analysis.model_dump(exclude_none=True)),
+            "input_sha256": hashes | self.frame_hashes,
+        }
 
 
 def identities(table: events.Events) -> list[Any]:

@@ -12,15 +12,20 @@ from .._support.types import Array
 from ..io import holdout
 from ..io.events import Events
 from ..io.migrations import OUTSIDE
-from ..io.score_histogram import score_histogram
+from ..io.score_histogram import Ranges, score_histogram
 from ..io.tally import Tally, tally
+from ..response import sample_bins
 from ..response.binning import ScoreBins
+from ..response.counting import with_unlabelled_classes
 from ..spectra.thrown import Thrown
 from . import schema
 from .outcomes import Outcomes
 from .search import choosing, showers
 from .settings import Analysis
 from .sources import Sources, identities, overlap
+
+_MOST_SCORES = 1_000_000
+"""So many evenly spaced scores stand for a larger random sample when its bins are chosen."""
 
 
 @dataclass
@@ -55,7 +60,8 @@ def read(analysis: Analysis, sources: Sources) -> Tallies:
     data = None
     if analysis.data and analysis.data.events is not None:
         with about("data"):
-            data = sources.events(analysis.data, analysis.classes)
+            groups = analysis.groups.names if analysis.groups else None
+            data = replace(sources.events(analysis.data, analysis.classes), are_data=True, declared_groups=groups or ())
     found = Tallies(analysis.classes)
     held_out: dict[str, Events] = {}
     if analysis.score and analysis.score.objective:
@@ -126,7 +132,11 @@ def _check_simulation(found: Tallies, analysis: Analysis, name: str, counted: Ta
     counted = inside(counted, analysis)
     counted.require_events()
     found.remarks += _remarks(counted, f"Response {name}")
-    found.classes = found.classes or counted.classes()
+    if not found.classes:
+        found.classes = counted.classes()
+        design = next(source.design for source in analysis.response if source.name == name)
+        if design != "true" and "predicted" in counted.cells:
+            found.classes = with_unlabelled_classes(found.classes, counted.names("predicted"))
     labels.positions(counted.names("true"), tuple(found.classes), "true")
 
 
@@ -160,9 +170,24 @@ def _given_rule(found: Tallies, analysis: Analysis, tables: dict[str, Events]) -
         first = analysis.response[0].name
         ranges = {role: (edges[0], edges[-1]) for role, edges in _energy_edges(analysis).items()}
         with about(f"response {first!r}"):
-            cells = score_histogram(tables[first], ranges)
-        rule = ScoreBins.choose(cells.scores, cells.classes, cells.weights, score.bins, analysis.bins, cells.sizes)
+            if analysis.response[0].design == "random":
+                rule = _rule_of_random_sample(tables[first], ranges, score.bins, analysis.bins)
+            else:
+                cells = score_histogram(tables[first], ranges)
+                rule = ScoreBins.choose(
+                    cells.scores, cells.classes, cells.weights, score.bins, analysis.bins, cells.sizes
+                )
     found.outcomes = Outcomes.of_rule(rule, analysis.bins)
+
+
+def _rule_of_random_sample(table: Events, ranges: Ranges, bins: int | None, energy_bins: int) -> ScoreBins:
+    """Bins from the scores alone. Automatic ones suit the labels of an average energy bin."""
+    cells = score_histogram(_without(table, "weight"), ranges)
+    order = np.argsort(cells.scores)
+    running = np.cumsum(cells.weights[order])
+    kept = int(np.clip(running[-1] / (1 if bins else energy_bins), 1, _MOST_SCORES))
+    ranks = (np.arange(kept) + 0.5) * running[-1] / kept
+    return sample_bins.choose(cells.scores[order][np.searchsorted(running, ranks)], bins, is_audit=False)
 
 
 def _set_cuts(found: Tallies, analysis: Analysis, cuts: list[float]) -> None:

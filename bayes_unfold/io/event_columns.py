@@ -1,5 +1,6 @@
 """What the cells of an event table mean, whichever container they came from."""
 
+import datetime
 import re
 from collections.abc import Container
 from typing import Any, NamedTuple
@@ -40,7 +41,7 @@ def labels_of(column: Any, heading: str, piece: Piece) -> Labels:
         if len(used) > _MOST_SPELLINGS:
             raise UnfoldError(
                 f"the column {heading!r} has over {_MOST_SPELLINGS:,} different labels, past the limit of "
-                f"{checks.MAX_CLASSES:,} classes and {checks.MAX_OUTCOMES:,} outcomes. "
+                f"{checks.MAX_CLASSES:,} classes and {checks.MAX_OUTCOMES:,} outcomes or groups. "
                 "If they are scores, name the column as the score"
             )
         values = values.take(used[used < len(values)])
@@ -53,6 +54,8 @@ def labels_of(column: Any, heading: str, piece: Piece) -> Labels:
 def _name(value: Any) -> str | None:
     if value is None or value != value:  # NaN alone differs from itself
         return None
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time.min:  # as pandas holds a date
+        value = value.date()
     return labels.spelling(value.decode() if isinstance(value, bytes) else value) or None
 
 

@@ -21,7 +21,7 @@ from .event_table import Piece, Table
 if TYPE_CHECKING:
     from .event_columns import Labels
 
-LABELS = ("true", "predicted")
+LABELS = ("true", "predicted", "group")
 """Roles whose columns hold names. Any other role, such as score, weight, energy or count, holds numbers."""
 
 _WORDS_FOR_MISSING = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"}  # "Na" is sodium
@@ -71,7 +71,8 @@ class Events:
     """Files or data frames, and the heading of the column that plays each role.
 
     `tree` picks one of several tables in a ROOT or HDF5 file. `declared` has the names that the user gave to classes.
-    With `wanted_class`, only the events whose true label it accepts are read.
+    With `wanted_class`, only the events whose true label it accepts are read. `declared_groups` has the names that the
+    user gave to groups. A simulation's weights may be negative, but not those of events that `are_data`.
     """
 
     sources: Sequence[Any]
@@ -79,6 +80,8 @@ class Events:
     tree: str | None = None
     declared: Collection[str] = ()
     wanted_class: Callable[[str], bool] | None = None
+    declared_groups: Collection[str] = ()
+    are_data: bool = False
 
     def batches(self, source: Any) -> Iterator[Batch]:
         """The events of one of the sources. Call it within `reading(source)`."""
@@ -94,6 +97,10 @@ class Events:
     def words_for_missing(self, predicted: Iterable[str | None] = ()) -> set[str | None]:
         """The true labels that mean "not known". A word such as NA is a class only if predicted or declared."""
         return {None, *(_WORDS_FOR_MISSING - {*predicted, *self.declared})}
+
+    def words_for_missing_group(self) -> set[str]:
+        """The names that mean "not known" in a column of groups. A word such as NA is a group only if declared."""
+        return _WORDS_FOR_MISSING - set(self.declared_groups)
 
     def _fit(self, header: list[str]) -> int:
         return sum(i is not None for i in labels.find(self.columns.values(), _stripped(header)))
@@ -127,6 +134,8 @@ class Events:
             for role, column in columns.items()
             if role not in LABELS
         }
+        if self.are_data and "weight" in numbers and (numbers["weight"] < 0).any():
+            raise UnfoldError(f"the column {heading['weight']!r} has a negative weight, which data cannot have")
         batch = Batch(named, numbers, len(piece.columns[0]))
         if self.wanted_class:
             true = named["true"]

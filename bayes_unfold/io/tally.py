@@ -1,4 +1,4 @@
-"""Counting streamed events by true class, outcome and the bins of any numeric columns."""
+"""Counting streamed events by true class, outcome, group and the bins of any numeric columns."""
 
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
@@ -25,6 +25,13 @@ class WeightTable(NamedTuple):
     squares: Array
     predicted: list[Any]
     true: list[Any]
+
+
+class WeightSums(NamedTuple):
+    """The summed weights of the data's events by outcome, and their summed squares, as `weighted_counts` takes them."""
+
+    sums: Counter[Any]
+    squares: Counter[Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +101,21 @@ class Tally:
         counts = np.bincount(_positions(self.cells["predicted"][chosen], names), self.sums.weights[chosen], len(names))
         return Counter({name: int(count) for name, count in zip(names, counts, strict=True) if count})
 
+    def in_one_unit(self) -> tuple[Array, Array]:
+        """Each cell's summed weights and squares. They are on the table's own scale, unless that is extreme."""
+        return self.sums.in_unit(unit_of(self.sums.largest.max(initial=0)))
+
+    def weighted(self, **bins: int) -> WeightSums:
+        """The weights of the events in the given bins, by outcome."""
+        chosen, names = self._in_bins(bins), self.names("predicted")
+        outcome = _positions(self.cells["predicted"][chosen], names)
+
+        def by_outcome(values: Array) -> Counter[Any]:
+            totals = np.bincount(outcome, values[chosen], len(names))
+            return Counter({name: total for name, total in zip(names, totals.tolist(), strict=True) if total})
+
+        return WeightSums(*map(by_outcome, self.in_one_unit()))
+
     def remarks(self, what: str) -> list[str]:
         """A sentence for each reason that rows were left out."""
         return [f"{what}: {count:,} rows left out ({reason})." for reason, count in self.skipped.items()]
@@ -126,7 +148,7 @@ def tally(events: Events, edges: Edges | None = None) -> Tally:
         with reading(source):
             counted.append(sum_cells(events, source, edges))
     predicted = {cell.get("predicted") for cells, _ in counted for cell in cells}
-    unknown_truth = events.words_for_missing(predicted)
+    unknown_truth, unknown_group = events.words_for_missing(predicted), events.words_for_missing_group()
 
     skipped: Counter[str] = Counter()
     kept_cells, kept_sums = [], []
@@ -134,6 +156,8 @@ def tally(events: Events, edges: Edges | None = None) -> Tally:
         for cell in cells:
             if "true" in cell and cell["true"] in unknown_truth:
                 cell["true"] = None
+            if cell.get("group") in unknown_group:
+                cell["group"] = None
         with reading(source):
             usable = _usable(cells, sums, events.columns, skipped)
         kept_cells += [cells[i] for i in usable]

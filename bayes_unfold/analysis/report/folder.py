@@ -5,14 +5,18 @@ import itertools
 import json
 import logging
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ..._support.display import printable
 from ..._support.errors import UnfoldError
 from ..._support.safety import about, keep_permissions, real_path, refuse_overwriting, scratch_folder, write_to_disk
+from ..groups.result import GroupsAnalysisResult
 from ..result import AnalysisResult
 from ..spectra.result import SpectraAnalysisResult
+
+type AnyResult = AnalysisResult | GroupsAnalysisResult | SpectraAnalysisResult
 
 RESULTS = "results.json"
 CHECKSUMS = "checksums.json"
@@ -33,7 +37,7 @@ def check(folder: Path, inputs: list[Path]) -> None:
             Path(scratch, target.relative_to(base)).mkdir(parents=True)
 
 
-def write(result: AnalysisResult | SpectraAnalysisResult, folder: Path) -> None:
+def write(result: AnyResult, folder: Path) -> None:
     """Build the folder beside its place, then swap it in.
 
     An earlier run without checksums may hold edits that cannot be detected, so it is kept under another name.
@@ -118,9 +122,15 @@ def _listed_files(folder: Path) -> set[str]:
     return set()
 
 
-def _fill(result: AnalysisResult | SpectraAnalysisResult, folder: Path) -> None:
-    from . import products, spectra_products
+def _products(result: AnyResult) -> Iterator[tuple[str, bytes]]:
+    from . import groups_products, products, spectra_products
 
+    if isinstance(result, GroupsAnalysisResult):
+        return groups_products.products(result)
+    return products.products(result) if isinstance(result, AnalysisResult) else spectra_products.products(result)
+
+
+def _fill(result: AnyResult, folder: Path) -> None:
     checksums = {}
 
     def put(name: str, content: bytes) -> None:
@@ -128,8 +138,7 @@ def _fill(result: AnalysisResult | SpectraAnalysisResult, folder: Path) -> None:
         write_to_disk(folder / name, content)
         checksums[name] = hashlib.sha256(content).hexdigest()
 
-    made = products.products(result) if isinstance(result, AnalysisResult) else spectra_products.products(result)
-    for name, content in made:
+    for name, content in _products(result):
         put(name, content)
     files = sorted([RESULTS, CHECKSUMS, *checksums])
     put(RESULTS, json.dumps(result.to_dict() | {"files": files}, indent=1, allow_nan=False).encode())

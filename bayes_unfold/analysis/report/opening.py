@@ -14,8 +14,8 @@ from .blocks import Opening
 
 _MOST_SPELLED_OUT = 6
 """The fractions of more classes than this are left to the table."""
-_NO_TOYS = "the coverage of the intervals, as no toys were run"
-_ONE_MODEL = "how much the result depends on the simulation or test set, as only one was given"
+NO_TOYS = "the coverage of the intervals, as no toys were run"
+ONE_MODEL = "how much the result depends on the simulation or test set, as only one was given"
 
 
 def of_bins(result: AnalysisResult) -> Opening:
@@ -27,9 +27,9 @@ def of_bins(result: AnalysisResult) -> Opening:
         share = "" if untestable == len(fits) else f" in {untestable} of {len(fits)} fits"
         unchecked.append(f"the goodness of fit{share}, as the outcomes leave no freedom to test it")
     if not result.validations:
-        unchecked.append(_NO_TOYS)
+        unchecked.append(NO_TOYS)
     if len(result.solved) == 1:
-        unchecked.append(_ONE_MODEL)
+        unchecked.append(ONE_MODEL)
     doubts = list(result.warnings)
     for label, checks in {"Toys": result.validations, "Ranking": result.rankings}.items():
         for place, check in checks.items():
@@ -48,9 +48,9 @@ def of_spectra(result: SpectraAnalysisResult) -> Opening:
     if result.validation:
         doubts += [f"Toys: {text}" for text in _new(result.validation.warnings, result.warnings)]
     else:
-        unchecked.append(_NO_TOYS)
+        unchecked.append(NO_TOYS)
     if not result.spectra.other_models:
-        unchecked.append(_ONE_MODEL)
+        unchecked.append(ONE_MODEL)
     return Opening([spectra_display.summary(result)], doubts, unchecked)
 
 

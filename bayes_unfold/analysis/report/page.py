@@ -49,8 +49,9 @@ def _comparisons(result: AnalysisResult) -> Iterator[Block]:
 def _responses(result: AnalysisResult) -> Iterator[Block]:
     measured = [(found, found.response) for found in result.each_solved if found.response]
     for i, (found, response) in enumerate(measured):
-        figure = blocks.drawn(plot_response(response, file_axes()), "response", captions.RESPONSE)
-        content = [*blocks.shown(response), figure]
+        content = blocks.shown(response)
+        if response.measures_rates:
+            content.append(blocks.drawn(plot_response(response, file_axes()), "response", captions.RESPONSE))
         if found.cut is not None:
             content.insert(0, Paragraph(f"The cut is at a score of {found.cut!r}."))
         yield Folded(_title(found), content, is_open=i == 0)

@@ -3,7 +3,10 @@
 import json
 from collections.abc import Iterator
 
+from ...composition.posterior import Posterior
+from ...composition.weighted_posterior import WeightedPosterior
 from ...io.netcdf import as_netcdf
+from ...io.saved_trees import POSTERIOR, tree_bytes
 from ..result import AnalysisResult
 from . import page, search_products, stamped
 from .figures import headline_figures
@@ -27,4 +30,11 @@ def products(result: AnalysisResult) -> Iterator[tuple[str, bytes]]:
                 name = f"bin{bin_number}_model{model_number}"
                 if found.data_set:
                     attributes["data_set"], name = found.data_set, f"data{set_number}_{name}"
-                yield f"draws/{name}.nc", as_netcdf(found.posterior, attributes)
+                yield f"draws/{name}.nc", _draws(found.posterior, attributes)
+
+
+def _draws(posterior: Posterior, attributes: dict[str, str]) -> bytes:
+    """Those of weighted data have no stored format, so they are for ArviZ alone."""
+    if isinstance(posterior, WeightedPosterior):
+        return tree_bytes(posterior.to_arviz(), POSTERIOR, attributes | {"sampled": posterior.response.sampled})
+    return as_netcdf(posterior, attributes)

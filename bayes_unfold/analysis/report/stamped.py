@@ -32,13 +32,15 @@ def table_files(
 ) -> Iterator[tuple[str, bytes]]:
     """The `rounded` tables as LaTeX, and the `exact` ones as CSV.
 
-    CSV has no comments, so each row carries the version and the seed, and the rest is a table of its own.
+    CSV has no comments, so each row carries the version, the seed and the design, and the rest is a table of its own.
     """
     for name, table in rounded.items():
         yield f"tables/{name}.tex", as_latex(table, json.dumps(provenance)).encode()
-    stamp = {key: provenance[key] for key in ("version", "seed")}
+    stamp = {key: provenance[key] for key in ("version", "seed", "sampled")}
     for name, table in exact.items():
-        stamped = Table(table.title, [*table.header, *stamp], [[*row, *stamp.values()] for row in table.rows])
+        # Programs cut a covariance's square out by position, so no column may join the two that follow it.
+        own = {key: value for key, value in stamp.items() if key != "sampled" or not name.startswith("covariance/")}
+        stamped = Table(table.title, [*table.header, *own], [[*row, *own.values()] for row in table.rows])
         yield f"tables/{name}.csv", as_csv(stamped).encode()
     record = [*stamp.items(), ("settings", json.dumps(provenance["settings"])), *provenance["input_sha256"].items()]
     yield "tables/provenance.csv", as_csv(Table("Provenance", ["item", "value or SHA-256"], record)).encode()

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..._support.display import Description, Table, percent
 from ...response.binning import bin_names
+from ...response.display import design_note
 from ...spectra.display import binned_table
 
 if TYPE_CHECKING:
@@ -128,6 +129,7 @@ def notes(result: SpectraAnalysisResult) -> list[str]:
         f"{settings.exposure:g} {settings.exposure_unit}; the simulation gives the acceptance.",
         "Statistical errors include the finite simulation. Bins and classes are correlated, so use the covariance in "
         "any fit.",
+        design_note("true"),
     ]
     sources = []
     if result.spectra.other_models:

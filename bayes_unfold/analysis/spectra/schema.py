@@ -1,10 +1,11 @@
 """The keys of an analysis file that asks for spectra."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from ...response.design import is_from_population
 from ...spectra.quoted import checked_text
 from .. import schema
 from ..schema import Edges, Name, Positive, Section, Several
@@ -20,8 +21,14 @@ _NOT_FOR_SPECTRA = {
     "file of its own, without [spectra]",
     "metrics": "[metrics] is for bins of reconstructed energy; ask for it in a file without true_energy",
     "costs": "[costs] is for bins of reconstructed energy; ask for it in a file without true_energy",
+    "groups": "[groups] does not apply to spectra; write a file for each group",
     "thrown": "thrown belongs in each [[response]], since it describes that simulation",
     "true_energy": "true_energy belongs in each [[response]], since it names a column of that simulation",
+}
+_NOT_FOR_THEIR_DATA = {
+    "group": "data.group does not apply to spectra; write a file for each group",
+    "weight": "data.weight does not apply to spectra, which need counted events; a file without [spectra] gives the "
+    "composition of weighted data",
 }
 
 
@@ -54,6 +61,7 @@ class Simulation(Section):
     weight: str | None = None
     count: str | None = None
     thrown: Any
+    sampled: Literal["true"] | None = None
 
     @property
     def columns(self) -> dict[str, str]:
@@ -63,8 +71,13 @@ class Simulation(Section):
     @model_validator(mode="before")
     @classmethod
     def _only_events(cls, table: Any) -> Any:
+        if isinstance(table, Mapping) and (is_from_population(table.get("sampled")) or "among_observed" in table):
+            raise ValueError(
+                'spectra need a simulation, which has sampled = "true". For an audit or a random sample, a file '
+                "without [spectra] gives the composition in bins of reconstructed energy"
+            )
         reason = "spectra need the simulated events; a matrix holds no true energies"
-        return _refuse(table, dict.fromkeys(("counts", "file", "rows", "test_size"), reason))
+        return _refuse(table, dict.fromkeys(("counts", "file", "rows", "test_size", "sensitivity"), reason))
 
 
 class Posterior(Section):
@@ -118,6 +131,7 @@ class Analysis(schema.Preamble):
     @classmethod
     def _only_for_spectra(cls, table: Any) -> Any:
         _refuse(table, _NOT_FOR_SPECTRA)
+        _refuse(table.get("data"), _NOT_FOR_THEIR_DATA)
         if isinstance(table.get("data"), list):
             raise ValueError("data: spectra take one [data]; several [[data]] are for limits and compositions")
         if "spectra" not in table:

@@ -1,0 +1,1 @@
+"""Analyses whose data come in groups that share one response."""
