@@ -10,12 +10,12 @@ from .._support.types import Array
 from ..response import design
 from ..response.display import design_note
 from ..response.response import Response
-from . import schema
+from . import source_schema
 
 WEIGHTED_DATA = "The data are weighted. Events are taken as sampled independently, without clusters or strata."
 
 
-def assumed(responses: Mapping[str, schema.Simulation]) -> str:
+def assumed(responses: Mapping[str, source_schema.Simulation]) -> str:
     """The value of `sampled` that holds for all responses, or else each one's after its name."""
     designs = {source.design for source in responses.values()}
     if len(designs) == 1:
@@ -23,14 +23,14 @@ def assumed(responses: Mapping[str, schema.Simulation]) -> str:
     return "; ".join(f"{name}: {source.design}" for name, source in responses.items())
 
 
-def notes(responses: Mapping[str, schema.Simulation]) -> list[str]:
+def notes(responses: Mapping[str, source_schema.Simulation]) -> list[str]:
     """One sentence for all the named responses if they agree, or else one for each."""
     texts = {name: design_note(source.design, source.among_observed) for name, source in responses.items()}
     distinct = list(set(texts.values()))
     return distinct if len(distinct) == 1 else [f"{name}: {text}" for name, text in texts.items()]
 
 
-def may_be_audit(source: schema.Simulation) -> bool:
+def may_be_audit(source: source_schema.Simulation) -> bool:
     """Whether a response of undeclared design holds counts of labels, whose totals can give an audit away."""
     is_rates = source.test_size is not None or source.sensitivity is not None
     return source.sampled is None and not is_rates and source.score is None

@@ -16,7 +16,7 @@ from ..io.tally import Tally
 from ..response.binning import ScoreBins, bin_names
 from ..response.response import Response
 from ..thresholds.showers import SignalShowers
-from . import designs, schema, tallies
+from . import designs, source_schema, tallies
 from .matrices import following, per_bin, response_makers
 from .outcomes import Outcomes
 from .search.showers import showers_of
@@ -75,7 +75,7 @@ def gather(analysis: Analysis, sources: Sources) -> Inputs:
     return inputs
 
 
-def _all_counts(source: schema.Simulation, counted: tallies.Tallies, inputs: Inputs) -> Array | None:
+def _all_counts(source: source_schema.Simulation, counted: tallies.Tallies, inputs: Inputs) -> Array | None:
     """A model's test events at all energies, by outcome and class; None if they are weighted."""
     if source.events is None:
         return designs.counts_to_judge(inputs.responses[source.name])
@@ -135,7 +135,12 @@ def _overflow(events: Tally, analysis: Analysis) -> Tally | None:
 
 
 def _from_tally(
-    counted: Tally, bins: dict[str, int], rule: ScoreBins | None, classes: Any, outcomes: Any, source: schema.Simulation
+    counted: Tally,
+    bins: dict[str, int],
+    rule: ScoreBins | None,
+    classes: Any,
+    outcomes: Any,
+    source: source_schema.Simulation,
 ) -> Response:
     table = counted.table(**bins)
     response = Response.from_table(

@@ -13,7 +13,7 @@ from .._support import labels
 from .._support.errors import UnfoldError
 from ..io import matrices
 from ..response.response import Response
-from . import schema
+from . import source_schema
 from .settings import Analysis
 from .sources import Sources
 
@@ -27,7 +27,7 @@ def per_bin(counts: Any, analysis: Analysis, key: str) -> list[Any]:
     return list(counts)
 
 
-def response_makers(source: schema.Simulation, analysis: Analysis, sources: Sources) -> list[Any]:
+def response_makers(source: source_schema.Simulation, analysis: Analysis, sources: Sources) -> list[Any]:
     """For each bin, a function that builds its response, once."""
     design: dict[str, Any] = {"sampled": source.design, "among_observed": source.among_observed}
 
@@ -56,7 +56,7 @@ def response_makers(source: schema.Simulation, analysis: Analysis, sources: Sour
     return [cache(partial(in_place, counts)) for counts in per_bin(source.counts, analysis, "counts")]
 
 
-def _from_sensitivity(source: schema.Simulation, analysis: Analysis) -> Response:
+def _from_sensitivity(source: source_schema.Simulation, analysis: Analysis) -> Response:
     """A yes-or-no test. Its outcomes are named after the classes, unless they are declared as positive and negative."""
     response = Response.from_sensitivity(**source.binary_test)
     classes = labels.names_of(analysis.classes or response.classes, 2, "classes")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ..response.design import HOW_SAMPLED
 
 if TYPE_CHECKING:
-    from . import schema
+    from . import source_schema
     from .settings import Analysis
 
 type Faults = dict[str, Any]
@@ -20,7 +20,7 @@ def _asks_for_toys(analysis: Analysis) -> bool:
     return "toys" in analysis.validation.model_fields_set and analysis.validation.toys > 0
 
 
-def of_design(analysis: Analysis, source: schema.Simulation, key: str) -> Faults:
+def of_design(analysis: Analysis, source: source_schema.Simulation, key: str) -> Faults:
     """For the response at `key`, if its test set was drawn from the data's own population."""
     if source.design == "true":
         return {}

@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from . import refusals, schema
+from . import refusals, schema, source_schema
 
 UNNAMED = ""
 """The name of the data set in an analysis with a single `[data]`."""
@@ -64,7 +64,7 @@ class Common(schema.Preamble):
         raise NotImplementedError
 
     @property
-    def responses(self) -> dict[str, schema.Simulation]:
+    def responses(self) -> dict[str, source_schema.Simulation]:
         """Every response by its name, after that of its data set if there are several."""
         return {
             ", ".join(filter(None, [name, source.name])): source
@@ -104,8 +104,8 @@ class Common(schema.Preamble):
 class Analysis(Common):
     """The whole file, for one data set."""
 
-    data: schema.Data | None = None
-    response: Annotated[list[schema.Simulation], BeforeValidator(schema.listed), Field(min_length=1)]
+    data: source_schema.Data | None = None
+    response: Annotated[list[source_schema.Simulation], BeforeValidator(schema.listed), Field(min_length=1)]
 
     @property
     def parts(self) -> dict[str, "Analysis"]:
@@ -141,7 +141,7 @@ class Analysis(Common):
                     f"{key}.sensitivity cannot serve [energy], whose bins each need a test set of their own"
                 )
         _refuse(refusals.of_groups(self) | refusals.of_weighted_data(self))
-        sources: dict[str, schema.Classified] = {**responses, **({keys.data: self.data} if self.data else {})}
+        sources: dict[str, source_schema.Classified] = {**responses, **({keys.data: self.data} if self.data else {})}
         for key, source in sources.items():
             if source.events is not None and (source.energy is None) != (self.energy is None):
                 raise ValueError(f"{key}.energy and the [energy] section need each other")
@@ -201,14 +201,14 @@ class Analysis(Common):
 class Combined(Common):
     """The whole file, for several data sets."""
 
-    data: Annotated[list[schema.DataSet], Field(min_length=1)]
+    data: Annotated[list[source_schema.DataSet], Field(min_length=1)]
 
     @property
     def parts(self) -> dict[str, Analysis]:
         """Each data set by name, as an analysis of its own. Its uncertainties then include the shared ones."""
         return {data.name: self._part(data) for data in self.data}
 
-    def _part(self, data: schema.DataSet) -> Analysis:
+    def _part(self, data: source_schema.DataSet) -> Analysis:
         limit = self.limit
         if limit:
             both = {key: min(math.hypot(getattr(limit, key), getattr(data, key)), 1.0) for key in UNCERTAINTIES}

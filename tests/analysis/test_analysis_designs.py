@@ -34,7 +34,9 @@ def test_the_land_cover_audit_gives_the_published_area_and_states_its_design(roo
 
     out = tmp_path / "out"
     assert "sampled by predicted outcome" in " ".join(str(result).split())
-    assert "sampled by predicted outcome" in (out / "report.html").read_text()
+    page = (out / "report.html").read_text()
+    assert "sampled by predicted outcome" in page
+    assert "the coverage if an empty cell" in page and "Do not trust" not in page
     assert json.loads((out / "results.json").read_text())["provenance"]["sampled"] == "predicted"
     assert set(pd.read_csv(out / "tables" / "composition.csv").sampled) == {"predicted"}
     assert '"sampled": "predicted"' in (out / "tables" / "composition.tex").read_text()

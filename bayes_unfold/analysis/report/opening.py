@@ -1,9 +1,9 @@
 """What a report says first: the answer, and whether to trust it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from ..._support.display import format_number, percent, with_error
+from ..._support.display import Result, format_number, percent, with_error
 from ..display import measured_composition
 from ..result import AnalysisResult
 from ..search.display import _signal_verdict
@@ -14,6 +14,8 @@ from .blocks import Opening
 
 _MOST_SPELLED_OUT = 6
 """The fractions of more classes than this are left to the table."""
+_EMPTY_CELLS = "The toys take empty cells of the response to be exactly 0"
+"""This warning says what the toys left unchecked, and casts no doubt on the result."""
 NO_TOYS = "the coverage of the intervals, as no toys were run"
 ONE_MODEL = "how much the result depends on the simulation or test set, as only one was given"
 
@@ -31,9 +33,13 @@ def of_bins(result: AnalysisResult) -> Opening:
     if len(result.solved) == 1:
         unchecked.append(ONE_MODEL)
     doubts = list(result.warnings)
-    for label, checks in {"Toys": result.validations, "Ranking": result.rankings}.items():
+    further: dict[str, Mapping[str, Result]] = {"Toys": result.validations, "Ranking": result.rankings}
+    for label, checks in further.items():
         for place, check in checks.items():
             doubts += [f"{label}{_within(place)}: {text}" for text in _new(check.warnings, result.warnings)]
+    if any(_EMPTY_CELLS in text for text in doubts):
+        doubts = [text for text in doubts if _EMPTY_CELLS not in text]
+        unchecked.append("the coverage if an empty cell of the response is not truly 0, as the toys take it to be")
     return Opening(answer, doubts, unchecked)
 
 

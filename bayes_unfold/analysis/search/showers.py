@@ -13,11 +13,11 @@ from ...io.tally import Tally, tally
 from ...spectra.energy import ROUNDING, as_given
 from ...spectra.thrown import Thrown, cell_edges
 from ...thresholds.showers import SignalShowers
-from .. import schema
+from .. import schema, source_schema
 from ..thrown import thrown_of
 
 
-def signal_thrown(source: schema.Simulation, signal: str, log10: bool, share: float = 1.0) -> list[Thrown]:
+def signal_thrown(source: source_schema.Simulation, signal: str, log10: bool, share: float = 1.0) -> list[Thrown]:
     """What was thrown of the signal, or the `share` of it that a random part of the events stands for."""
     thrown = thrown_of(source.thrown, log10)
     if isinstance(thrown, Mapping):

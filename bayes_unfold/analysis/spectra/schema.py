@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from ...response.design import is_from_population
 from ...spectra.quoted import checked_text
-from .. import schema
+from .. import schema, source_schema
 from ..schema import Edges, Name, Positive, Section, Several
 
 DEFAULT_TOYS = 10
@@ -66,7 +66,7 @@ class Simulation(Section):
     @property
     def columns(self) -> dict[str, str]:
         """The heading of the column that plays each role."""
-        return schema.columns_of(self)
+        return source_schema.columns_of(self)
 
     @model_validator(mode="before")
     @classmethod
@@ -114,7 +114,7 @@ class Validation(Section):
 class Analysis(schema.Preamble):
     """The whole file."""
 
-    data: schema.Source
+    data: source_schema.Source
     response: Annotated[list[Simulation], BeforeValidator(schema.listed), Field(min_length=1)]
     energy: schema.Energy
     score: schema.Score | None = None
