@@ -24,6 +24,9 @@ SHAPES = {
     "data-rich": (neighbours(4, 4), [4, 3, 2, 1], 1_000, 10_000_000),
     "photon": (np.array([[1 - 1e-4, 0.5], [1e-4, 0.5]]), [1, 0], [200_000, 20_000], 1_000_000),
     "score-bins": (neighbours(4, 20), [4, 3, 2, 1], 10_000, 20_000),
+    # Well separated, with no sparse cell: the kind that suits NUTS best.
+    "five-classes": (0.75 * np.eye(5) + 0.05, [5, 4, 3, 2, 0], 10_000, 5_000),
+    "ten-overlapping": (neighbours(10, 10), [3, 3, 2, 2, *[1] * 6], 2_000, 20_000),
     "ten-classes": (scattered(10, 0.8, 1), [5, 3, 2, 1, 1, *[0] * 5], 1_000, 20_000),
     "thirty-classes": (scattered(30, 0.8, 2), [*np.linspace(1, 5, 20), *[0] * 10], 500, 50_000),
 }

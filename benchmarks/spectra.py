@@ -11,8 +11,9 @@ import bayes_unfold as bu
 from bayes_unfold._support.parallel import cores, one_blas_thread
 
 from .harness import HERE, measured_python, require, show, timed
-from .posterior import AXES, REPEATS, median_run
+from .posterior import AXES
 
+REPEATS = 3
 MOST_SIGMAS = 4.5
 """For about 80 comparisons, samplers that agree pass this in all but one run of 2,000."""
 LOG_MASSES = {"p": 0.0, "He": 1.39, "N": 2.64, "Si": 3.33, "Fe": 4.03}
@@ -54,7 +55,8 @@ def speed(seed, draws=1000, adaptations=("low_rank", "diag")):
     migration, observed = bu.toy_showers(seed)[:2]
     posterior = bu.unfold_spectra(migration, observed, seed=seed)  # compiles, and is not timed
     calls = [timed(bu.unfold_spectra, migration, observed, seed=seed + 1 + i) for i in range(REPEATS)]
-    fast = median_run([Run(seconds, result.flux().draws) for seconds, result in calls])
+    runs = [Run(seconds, result.flux().draws) for seconds, result in calls]
+    fast = sorted(runs, key=lambda run: run.speed)[REPEATS // 2]
 
     model = nutpie.compile_pymc_model(bu.build_spectra_model(migration, observed), var_names=["coefficients"])
     rows, peers = [["unfold_spectra", fast.seconds, fast.least_ess, fast.speed, "", "", ""]], []

@@ -5,8 +5,8 @@ import numpy as np
 import bayes_unfold as bu
 
 from .harness import median_time, require, show, timed
-from .posterior import plain_sample
-from .shapes import SHAPES, simulate
+from .posterior import Problem, plain_sample
+from .shapes import SHAPES
 
 Q, SHARES, TEST_SIZE, EVENTS = SHAPES["mixed"]
 
@@ -27,7 +27,7 @@ def toys(seed):
     require(np.allclose(*spreads, rtol=0.02), "the spread of Q⁻¹")
     closed = median_time(our_toys, "inverse", 10**6, seed), median_time(numpy_toys, 10**6, seed)
     our_toys("posterior", 2, seed)
-    peer = [plain_sample(*simulate(*SHAPES["mixed"], seed + i), seed).seconds for i in range(4)][1:]
+    peer = [plain_sample(Problem.of("mixed", seed + i)).seconds for i in range(4)][1:]
     sampled = timed(our_toys, "posterior", 1000, seed)[0], sum(peer)
     rows = [
         ["1e6 closed-form toys", "NumPy's draws and inverses", *closed, closed[0] / closed[1]],

@@ -18,7 +18,7 @@ for problem in json.load(sys.stdin):
             by_true_class,
             num_warmup=500,
             num_samples=problem.get("draws", 1000),
-            alpha=np.ones(len(by_true_class)),
+            alpha=np.array(problem.get("prior", np.ones(len(by_true_class)))),
             seed=problem["seed"],
         )
     draws = np.asarray(samples[P_TEST_Y])
