@@ -148,7 +148,7 @@ def _validate(commands: Any) -> None:
     truth.add_argument("--observed", metavar="FILE", help="take the truth to be what these data unfold to")
     parser.add_argument("--events", type=float, required=True, help="data events in each toy")
     parser.add_argument("--toys", type=float, default=1000, help="number of toys (default 1000)")
-    parser.add_argument("--signal", help="a rare class; adds Eq. 6, Eq. 7 and the limits")
+    parser.add_argument("--signal", help="a rare class; adds its closed-form estimate and the limits")
     parser.add_argument("--methods", help="only these, such as inverse,posterior,eq7")
     parser.add_argument("--fix", choices=("data", "test"), help="hold the data or the test set fixed")
     parser.add_argument("--steps", type=int, default=4, help="D'Agostini steps (default 4)")

@@ -99,9 +99,9 @@ def rare_estimate(
 
 def estimate_of(data: SearchData, true_background: float | None = None) -> RareEstimate:
     """The closed forms, from checked arguments."""
-    cut = data.cut_with_background("Eq. 6")
+    cut = data.cut_with_background("the rare-event estimate (Eq. 6)")
     if not data.events:
-        raise MethodError("Eq. 6 has no error without events; set an upper limit")
+        raise MethodError("the rare-event estimate (Eq. 6) has no error without events; set an upper limit")
     count, eq7, budget = rare.estimate(cut, true_background)
     warnings = list(data.warnings)
     if min(cut.candidates, cut.leak.passing) < _LEAST_FOR_GAUSSIAN:

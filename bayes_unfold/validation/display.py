@@ -81,7 +81,8 @@ def eq7_scan(scan: "Eq7Scan") -> Description:
     for i, signal in enumerate(scan.signals):
         cells = (f"{eq7:.0%} / {full:.0%}" for eq7, full in zip(scan.eq7[i], scan.full[i], strict=True))
         rows.append([signal, *cells])
-    return Description([Table(f"Coverage of the {percent(scan.level)} interval: Eq. 7 / full error", header, rows)])
+    title = f"Coverage of the {percent(scan.level)} interval: background-only error (Eq. 7) / full error"
+    return Description([Table(title, header, rows)])
 
 
 def determinant_scan(scan: "DeterminantScan") -> Description:

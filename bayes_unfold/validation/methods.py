@@ -105,8 +105,10 @@ def _search_methods(setup: Setup) -> dict[str, Method]:
     data, methods = _typical_search(setup), {}
     if data.one_cut:
         eq7, eq6 = partial(_rare_estimate, full_error=False), partial(_rare_estimate, full_error=True)
-        methods["eq7"] = Method("Eq. 7", eq7, vectorised=True, realised=True, of_counts=True)
-        methods["eq6"] = Method("Eq. 6's full error", eq6, vectorised=True, of_counts=True)
+        methods["eq7"] = Method(
+            "The background-only error (Eq. 7)", eq7, vectorised=True, realised=True, of_counts=True
+        )
+        methods["eq6"] = Method("The rare-event estimate's full error (Eq. 6)", eq6, vectorised=True, of_counts=True)
     for name, limit in limit_methods.METHODS.items():
         if _serves(limit, data):
             methods[name] = Method(f"The {name} limit", partial(_upper_limit, method=name), of_counts=True)

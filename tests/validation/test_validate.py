@@ -29,7 +29,7 @@ def test_eq7_undercovers_and_the_full_error_does_not(test_protons, coverage):
 
 def test_the_verdict_names_size_and_cause():
     verdict = photons(2e5, 40_000, ["eq7"]).verdict("eq7")
-    assert "Eq. 7 is 2.4 times too small" in verdict or "Eq. 7 is 2.5 times too small" in verdict  # √6 = 2.449
+    assert "(Eq. 7) is 2.4 times too small" in verdict or "(Eq. 7) is 2.5 times too small" in verdict  # √6 = 2.449
     assert "83% of the variance comes from the test set" in verdict
 
 
