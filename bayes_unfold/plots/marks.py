@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps, rcParams, rcParamsDefault
@@ -85,14 +85,14 @@ def thin_line() -> float:
     return _THIN * _styled_size("lines.linewidth")
 
 
-def _styled_size(name: str) -> float:
+def _styled_size(name: Literal["lines.markersize", "lines.linewidth"]) -> float:
     """The style's own size. Where it sets none, Matplotlib's grows with the font, as the figure does."""
     if rcParams[name] != rcParamsDefault[name]:
         return rcParams[name]
     return rcParams[name] * rcParams["font.size"] / rcParamsDefault["font.size"]
 
 
-def tint(strength: float, colour: Any = None) -> tuple[float, ...]:
+def tint(strength: float, colour: Any = None) -> tuple[float, float, float]:
     """Between the style's background, at 0, and a colour, at 1. The default is that of text."""
     paper = np.array(to_rgb(rcParams["axes.facecolor"] if rcParams["axes.facecolor"] != "none" else "white"))
     return tuple(paper + strength * (to_rgb(rcParams["text.color"] if colour is None else colour) - paper))
@@ -102,7 +102,7 @@ def shades() -> Colormap:
     """The style's own colour map or, if it sets none, from the background to its first colour."""
     if rcParams["image.cmap"] != rcParamsDefault["image.cmap"]:
         return colormaps.get_cmap(rcParams["image.cmap"])
-    return LinearSegmentedColormap.from_list("shades", [tint(0), "C0"])
+    return LinearSegmentedColormap.from_list("shades", [tint(0), tint(1, "C0")])
 
 
 def ink_on(colour: Any) -> str:

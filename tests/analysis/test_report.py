@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 
 import bayes_unfold as bu
 from bayes_unfold._support.display import Table
-from bayes_unfold.analysis.report import page
+from bayes_unfold.analysis.report import opening, page
 from bayes_unfold.analysis.report.blocks import Opening
 from bayes_unfold.analysis.report.document import document
 
@@ -96,6 +96,16 @@ def test_no_table_is_cut_off_and_no_cell_is_lost(browser, heading, cell):
     )
     assert tab.inner_text(".verdict").startswith("Do not trust this yet")
     assert tab.locator(".verdict li").all_inner_texts() == ["<i>one</i>", "two"]
+
+
+def test_the_answer_says_how_far_the_models_differ():
+    """Q⁻¹ gives a share of 0.3 under the first model, and 0.35 under the second."""
+    matrices = {"A": [[8e5, 1e5], [2e5, 9e5]], "B": [[7e5, 1e5], [3e5, 9e5]]}
+    responses = [{"name": name, "rows": "predicted", "counts": counts} for name, counts in matrices.items()]
+    settings = {"format": 1, "seed": 1, "classes": ["a", "b"], "validation": {"toys": 0}, "response": responses}
+    found = opening.of_bins(bu.run_analysis(settings | {"data": {"counts": [31e5, 69e5]}}, workers=1))
+    assert found.answer[-1] == "The other models move a fraction by up to 0.05. No error includes that."
+    assert "no toys were run" in found.unchecked[-1]
 
 
 def test_names_stay_text_in_tables(output):

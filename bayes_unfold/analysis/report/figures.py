@@ -72,7 +72,7 @@ def _compositions(result: AnalysisResult, data_set: str) -> Iterator[tuple[str, 
             yield "composition", plot_comparison(comparison, file_axes())
 
 
-def _fractions(bins: Sequence[Solved], name: Hashable, shown: set[tuple[str, str, Hashable]], needed: float) -> Quoted:
+def _fractions(bins: Sequence[Solved], name: Hashable, shown: set[tuple[str, str, str]], needed: float) -> Quoted:
     """One class's fraction in each bin that is `shown`, or its limit unless it is established at level `needed`."""
     median, low, high, limit = np.full((4, len(bins)), np.nan)
     by_prior = np.zeros(len(bins), bool)

@@ -92,23 +92,29 @@ def _composition(result: AnalysisResult) -> Iterator[str]:
     if result.search or not rows:
         return
     what = "composition before selection" if result.analysis.has_selection else "composition"
-    if len(result.solved) > 1:
-        what += f" under {result.central_model}"
+    under = f" under {result.central_model}" if len(result.solved) > 1 else ""
     bins = list(dict.fromkeys(row.bin for row in rows))
     if len(bins) == 1 and len(rows) <= _MOST_SPELLED_OUT:
         fractions = "; ".join(_fraction(row, result.analysis.level) for row in rows)
-        yield f"The {what}{_within(bins[0])}, with statistical standard deviations: {fractions}."
+        yield f"The {what}{_within(bins[0])}{under}, with statistical standard deviations: {fractions}."
     else:
         classes = len({row.quantity for row in rows})
         where = f" in {len(bins)} bins of reconstructed energy" if len(bins) > 1 else ""
         established = sum(row.established for row in rows)
         yield (
-            f"The {what} of {classes} classes{where} is shown below. Of its {len(rows)} fractions, {established} are "
-            f"established at {percent(result.analysis.level)}."
+            f"The {what} of {classes} classes{where}{under} is shown below. Of its {len(rows)} fractions, "
+            f"{established} are established at {percent(result.analysis.level)}."
         )
     if masses := result.mean_log_mass():
-        first, last = (f"{with_error(row.mean, row.sd)}{_within(row.bin)}" for row in (masses[0], masses[-1]))
+        first, last = (f"{with_error(row.mean, row.sd)} (stat.){_within(row.bin)}" for row in (masses[0], masses[-1]))
         yield f"⟨ln A⟩ is {first}." if len(masses) == 1 else f"⟨ln A⟩ is {first}, and {last}."
+    if len(result.solved) > 1:
+        of_mass = f", and ⟨ln A⟩ by up to {_largest_shift(masses):.2g}" if masses else ""
+        yield f"The other models move a fraction by up to {_largest_shift(rows):.2g}{of_mass}. No error includes that."
+
+
+def _largest_shift(rows: list[QuantityRow]) -> float:
+    return max(max(row.models_high - row.mean, row.mean - row.models_low) for row in rows)
 
 
 def _fraction(row: QuantityRow, level: float) -> str:
