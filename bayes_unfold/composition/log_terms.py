@@ -30,7 +30,7 @@ def by_class(posterior: "Posterior", counts: Array, weight: Array, unit: float =
     events, and `unit` takes their summed weights to the scale of `total_draws`.
     """
     response, cells = posterior.response, posterior.response.cells
-    q = posterior.response_draws.astype(float)
+    q = _response_draws(posterior)
     per_event = q / weight[:, None]
     events = posterior.selected_draws * per_event.sum(-2)  # of each class, for a summed weight of 1
     folded = on_simplex(np.matvec(per_event, posterior.selected_draws))
@@ -64,7 +64,7 @@ def _draws_by_class(posterior: "Posterior", weight: Array) -> Terms:
 def by_outcome(posterior: "Posterior", strata: "Strata") -> PriorGroups:
     """For a test set sampled by predicted outcome or at random."""
     pseudo_counts = posterior.response_prior
-    joint = posterior.response_draws * posterior.selected_draws[..., None, :]
+    joint = _response_draws(posterior) * posterior.selected_draws[..., None, :]
     log_folded, log_mix = _log_shares(joint.sum(-1)), _log_shares(joint / strata.weight)
     log_prior, log_likelihood = _total(posterior, posterior.observed, posterior.total_draws)
     log_prior |= _dirichlet("folded", (), log_folded, pseudo_counts.sum(1), pseudo_counts.any(1))
@@ -79,6 +79,12 @@ def by_outcome(posterior: "Posterior", strata: "Strata") -> PriorGroups:
     joint = rng.dirichlet(pseudo_counts.sum(1), PRIOR_DRAWS)[..., None] * mixes + _LEAST_SHARE
     fractions = joint.sum(-2)
     return PriorGroups(log_prior, log_likelihood, _prior_draws(posterior, fractions, joint / fractions[:, None]))
+
+
+def _response_draws(posterior: "Posterior") -> Array:
+    """An empty cell's rate often underflows where it is stored. It counts as the least number that could be stored."""
+    draws = posterior.response_draws
+    return np.maximum(draws.astype(float), np.finfo(draws.dtype).smallest_subnormal)
 
 
 def _prior_draws(posterior: "Posterior", selected: Array, q: Array | None = None) -> Terms:
