@@ -27,7 +27,7 @@ SAMPLED = [
     r"^unfold/(shifts|width_ratios)",
     r"/comparison/(shifts|width_ratios)",
     r"/posterior_counts/",
-    r"/composition/\d+/(?!bin|model|quantity)",
+    r"/composition/\d+/(?!(bin|model|quantity)$)",
     r"/methods/[^/]+/",  # toys
     r"^metrics/.*/(low|high)(/|$)",
     r"/(metrics|rankings)/.*/(low|high|beats)(/|$)",

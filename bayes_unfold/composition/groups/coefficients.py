@@ -55,6 +55,14 @@ def mean(counts: GroupCounts, weights: Pooling) -> Sum:
     return Sum(name, values / values.sum(), _left_out(counts, values > 0))
 
 
+def _are_dates(positions: ByName) -> bool:
+    """Whether these are NumPy's or pandas' times, which would turn into numbers of an unknown unit."""
+    try:
+        return np.asarray(positions).dtype.kind in "mM"
+    except ValueError:  # a ragged list, which is refused as no numbers
+        return False
+
+
 def slope(counts: GroupCounts, positions: ByName | None) -> Sum:
     """The slope of the least-squares line, in which each group that has events and a position counts alike."""
     if positions is None:
@@ -62,7 +70,7 @@ def slope(counts: GroupCounts, positions: ByName | None) -> Sum:
             positions = [float(name) for name in counts.groups]  # type: ignore[arg-type]
         except (TypeError, ValueError):
             raise UnfoldError("the groups are not named by numbers, so a trend needs a position for each") from None
-    if np.isscalar(positions) or np.asarray(positions).dtype.kind in "mM":
+    if np.isscalar(positions) or _are_dates(positions):
         raise UnfoldError("positions must be a plain number for each group, such as the days since the first")
     x = labels.ordered(positions, counts.groups, "positions", missing=np.nan)
     used = ~np.isnan(x) & ~counts.empty
