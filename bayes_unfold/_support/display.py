@@ -44,7 +44,7 @@ def percent(probability: float) -> str:
     return f"{100 * probability:.6g}%"
 
 
-def _width(text: str) -> int:
+def text_width(text: str) -> int:
     """The columns that text takes in a terminal: none for an accent, and two for a wide or full-width character."""
     return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text if not unicodedata.combining(c))
 
@@ -66,9 +66,9 @@ class Table:
 
     def __str__(self) -> str:
         cells = self.cells()
-        widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+        widths = [max(map(text_width, column)) for column in zip(*cells, strict=True)]
         cells.insert(1, ["-" * width for width in widths])
-        lines = ["  ".join(c + " " * (w - _width(c)) for c, w in zip(row, widths, strict=True)) for row in cells]
+        lines = ["  ".join(c + " " * (w - text_width(c)) for c, w in zip(row, widths, strict=True)) for row in cells]
         return "\n".join([printable(self.title), *(line.rstrip() for line in lines)])
 
     def _repr_html_(self) -> str:

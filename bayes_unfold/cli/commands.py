@@ -20,7 +20,7 @@ from ..io import matrices
 JSON_FORMAT = 1
 
 
-def _check_outputs(inputs: list[Any], plot: str | None, save: str | None = None) -> None:
+def check_outputs(inputs: list[Any], plot: str | None, save: str | None = None) -> None:
     """Before any work, so that a slip in a file name does not cost the result."""
     check_files([path for path in (plot, save) if path is not None], inputs)
     if plot:
@@ -29,7 +29,7 @@ def _check_outputs(inputs: list[Any], plot: str | None, save: str | None = None)
         file_format(plot)
 
 
-def _plot_file(options: Namespace, result: Result, *plots: str) -> dict[PathLike, Content]:
+def plot_file(options: Namespace, result: Result, *plots: str) -> dict[PathLike, Content]:
     """The name and content of the plot's file, if one is asked for."""
     if not options.plot:
         return {}
@@ -43,7 +43,7 @@ def _plot_file(options: Namespace, result: Result, *plots: str) -> dict[PathLike
     return {options.plot: canvas.picture(figure, options.plot)}
 
 
-def _show(options: Namespace, result: Result, notes: Iterable[str] = (), **extras: Any) -> None:
+def show(options: Namespace, result: Result, notes: Iterable[str] = (), **extras: Any) -> None:
     """Print a result and any `extras`, as tables or as one JSON object. `notes` go to standard error."""
     for note in notes:
         print(printable(note), file=sys.stderr)
@@ -58,13 +58,13 @@ def _show(options: Namespace, result: Result, notes: Iterable[str] = (), **extra
     print(result, *extras.values(), sep="\n\n")
 
 
-def _declared(options: Namespace) -> dict[str, Any]:
+def declared(options: Namespace) -> dict[str, Any]:
     """What the options say of the response file."""
     return {name: getattr(options, name) for name in matrices.Declared._fields}
 
 
 def _inputs(options: Namespace, *, allow_empty: bool = False) -> matrices.Inputs:
-    return matrices.read_inputs(options.response, options.observed, allow_empty=allow_empty, **_declared(options))
+    return matrices.read_inputs(options.response, options.observed, allow_empty=allow_empty, **declared(options))
 
 
 def _as_truth(posterior: "bu.Posterior") -> Any:
@@ -74,7 +74,7 @@ def _as_truth(posterior: "bu.Posterior") -> Any:
 
 def unfold(options: Namespace) -> None:
     """Print the composition by every method, and save its plot and draws if asked."""
-    _check_outputs([options.response, options.observed], options.plot, options.save)
+    check_outputs([options.response, options.observed], options.plot, options.save)
     response, observed, notes = _inputs(options)
     comparison = bu.compare(
         response,
@@ -87,18 +87,18 @@ def unfold(options: Namespace) -> None:
         level=options.level,
         min_ess=options.min_ess,
     )
-    files = _plot_file(options, comparison, "plot_comparison")
+    files = plot_file(options, comparison, "plot_comparison")
     if options.save:
         from ..io.netcdf import as_netcdf
 
         files[options.save] = as_netcdf(comparison.posterior)
     write_files(files)
-    _show(options, comparison, notes)
+    show(options, comparison, notes)
 
 
 def limit(options: Namespace) -> None:
     """Print a whole search, with a flux limit if there is an exposure."""
-    _check_outputs([options.response, options.observed], options.plot)
+    check_outputs([options.response, options.observed], options.plot)
     if options.exposure is None and (options.exposure_uncertainty or options.exposure_includes_efficiency):
         raise UnfoldError("the other exposure options need --exposure")
     response, observed, notes = _inputs(options, allow_empty=True)
@@ -125,11 +125,11 @@ def limit(options: Namespace) -> None:
             exposure_uncertainty=options.exposure_uncertainty,
             includes_efficiency=options.exposure_includes_efficiency,
         )
-    write_files(_plot_file(options, found, "plot_limit"))
+    write_files(plot_file(options, found, "plot_limit"))
     if options.json:
-        _show(options, found, notes, **extras)
+        show(options, found, notes, **extras)
     else:
-        _show(options, found.details(**extras) if options.verbose else found.summary(**extras), notes)
+        show(options, found.details(**extras) if options.verbose else found.summary(**extras), notes)
 
 
 def _limit_from_posterior(options: Namespace, response: "bu.Response", observed: Array, notes: list[str]) -> None:
@@ -144,21 +144,21 @@ def _limit_from_posterior(options: Namespace, response: "bu.Response", observed:
     signal = response.classes[response.index(options.signal, "signal")]
     fraction = posterior.upper_limit(signal, options.level)
     if options.json:
-        _show(options, posterior, notes, limit={"signal": signal, "level": options.level, "fraction": fraction})
+        show(options, posterior, notes, limit={"signal": signal, "level": options.level, "fraction": fraction})
     else:
         table = Table(f"One-sided {percent(options.level)} upper limit", ["class", "fraction"], [[signal, fraction]])
-        _show(options, posterior, notes, limit=table)
+        show(options, posterior, notes, limit=table)
 
 
 def validate(options: Namespace) -> None:
     """Print each method's coverage in toys."""
-    _check_outputs([path for path in (options.response, options.observed) if path], options.plot)
+    check_outputs([path for path in (options.response, options.observed) if path], options.plot)
     notes: list[str] = []
     if options.observed:
         response, observed, notes = _inputs(options)
         composition = _as_truth(bu.unfold(response, observed, seed=options.seed or 0))
     else:
-        response, composition = bu.read_response(options.response, **_declared(options)), options.composition
+        response, composition = bu.read_response(options.response, **declared(options)), options.composition
     found = bu.validate(
         response,
         n_events=options.events,
@@ -174,8 +174,8 @@ def validate(options: Namespace) -> None:
         steps=options.steps,
         workers=options.workers,
     )
-    write_files(_plot_file(options, found, "plot_coverage"))
-    _show(options, found, notes)
+    write_files(plot_file(options, found, "plot_coverage"))
+    show(options, found, notes)
 
 
 def metrics(options: Namespace) -> None:
@@ -188,7 +188,7 @@ def metrics(options: Namespace) -> None:
         composition = bu.unfold(response, observed, seed=seed)
         shares, events = _as_truth(composition), observed.sum()
     else:
-        response = bu.read_response(options.response, **_declared(options))
+        response = bu.read_response(options.response, **declared(options))
         composition = shares = options.composition
         events = None
     if options.costs or options.gains:
@@ -204,7 +204,7 @@ def metrics(options: Namespace) -> None:
     found = bu.metrics(
         response, composition=composition, seed=seed, positive=options.positive, level=options.level, beta=options.beta
     )
-    _show(options, found, notes, **extras)
+    show(options, found, notes, **extras)
 
 
 def cut(options: Namespace) -> None:
@@ -212,7 +212,7 @@ def cut(options: Namespace) -> None:
     from ..io import events
 
     paths = events.expand(options.files)
-    _check_outputs(paths, options.plot)
+    check_outputs(paths, options.plot)
     if (options.costs or options.gains) and options.objective != "cost":
         raise UnfoldError("--costs and --gains need --objective cost")
     columns = {"true": options.true, "score": options.score}
@@ -233,12 +233,12 @@ def cut(options: Namespace) -> None:
         holdout=options.holdout,
         signal_events=options.signal_events,
     )
-    write_files(_plot_file(options, choice, "plot_roc", "plot_cut"))
-    _show(options, choice, [f"{incomplete:,} rows with missing values were left out."] if incomplete else [])
+    write_files(plot_file(options, choice, "plot_roc", "plot_cut"))
+    show(options, choice, [f"{incomplete:,} rows with missing values were left out."] if incomplete else [])
 
 
 def run(options: Namespace) -> None:
     """Run an analysis file, and write its output folder."""
     output = options.output or f"{Path(options.analysis).stem}-results"
     result = bu.run_analysis(options.analysis, output, workers=options.workers)
-    _show(options, result, [f"Wrote {Path(output, 'report.html')}, with figures, tables and draws beside it."])
+    show(options, result, [f"Wrote {Path(output, 'report.html')}, with figures, tables and draws beside it."])

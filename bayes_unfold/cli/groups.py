@@ -40,10 +40,10 @@ def run(options: Namespace) -> None:
     from .._support.safety import write_files
     from ..composition.groups.display import every_group
     from ..io.tables import as_csv
-    from .commands import _check_outputs, _declared, _plot_file, _show
+    from .commands import check_outputs, declared, plot_file, show
 
-    _check_outputs([options.response, options.counts], options.plot, options.table)
-    response = bu.read_response(options.response, **_declared(options))
+    check_outputs([options.response, options.counts], options.plot, options.table)
+    response = bu.read_response(options.response, **declared(options))
     response.require_sampled_by_class("The groups command")
     counts = bu.read_groups(options.counts, response, options.by)
     found = bu.unfold_groups(response, counts, options.seed, level=options.level)
@@ -51,12 +51,12 @@ def run(options: Namespace) -> None:
     differences = [found.difference(first, second) for first, second in options.difference or ()]
     trend = None if options.trend is False else found.trend(options.trend)
 
-    files = _plot_file(options, found, "plot_groups")
+    files = plot_file(options, found, "plot_groups")
     if options.table is not None:
         files[options.table] = as_csv(every_group(found)).encode()
     write_files(files)
     if options.json:
-        _show(options, found, pooled=pooled, differences=differences, trend=trend)
+        show(options, found, pooled=pooled, differences=differences, trend=trend)
     else:
         sums = [replace(each, warnings=()) for each in (pooled, *differences, trend) if each]  # warned of once, above
-        _show(options, found, sums="\n\n".join(map(str, sums)))
+        show(options, found, sums="\n\n".join(map(str, sums)))

@@ -143,7 +143,8 @@ def comparison(result: "Comparison") -> Description:
     methods = ["raw", result.closed_form, "fit", "posterior"]
     header = ["class", *methods, f"{percent(result.level)} interval", "shift", "width ratio"]
     if np.isnan(raw).all():  # score bins predict no class
-        header, *rows = ([name, *others] for name, _, *others in (header, *rows))
+        for row in (header, *rows):
+            del row[1]
     table = Table(f"Composition of {sampled.observed.sum():,.0f} events", header, rows)
     notes = [*explanations(result), *_posterior_notes(sampled), *sampled.response.notes()]
     return Description([table], list(dict.fromkeys(notes)))  # the last two both give the size of the test set

@@ -118,7 +118,8 @@ def plot_comparison(comparison: Comparison, ax: Axes | None = None) -> Axes:
         look, centre = Look.of_class(0), comparison.inverse.fractions
         reach = special.ndtri((1 + level) / 2) * comparison.inverse.errors
         draw_bars(ax, x + _INVERSE_AT, centre - reach, centre + reach, look)
-        add_points("matrix inverse", _INVERSE_AT, centre, look)
+        is_inverse = comparison.posterior.response.sampled == "true"  # many fonts lack the glyphs of "Q⁻¹"
+        add_points("matrix inverse" if is_inverse else comparison.closed_form, _INVERSE_AT, centre, look)
     add_points("likelihood fit", _FIT_AT, comparison.fit.fractions, Look.of_class(1))
     look = Look.of_all()
     draw_bars(ax, x[present] + _POSTERIOR_AT, low[present], high[present], look)

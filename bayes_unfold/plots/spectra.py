@@ -68,7 +68,7 @@ def plot_spectra(
     'log'
     """
     edges, power = _edges(spectra, edges), checks.number(power, "power", 0, 5)
-    label = _flux_label(power, unit, exposure_unit)
+    label = flux_label(power, unit, exposure_unit)
     models = {}
     for name, model in spectra.models.items():
         models[name] = Quoted.each(model.differential_flux(edges, power), level)
@@ -189,7 +189,8 @@ def _edges(spectra: Spectra, edges: ByEvent | None) -> Array:
     return spectra.default_edges if edges is None else checks.numbers_of(edges, "edges")
 
 
-def _flux_label(power: float, unit: str, exposure_unit: str | None) -> str:
+def flux_label(power: float, unit: str, exposure_unit: str | None) -> str:
+    """The label of an axis of E^`power` dΦ/dE, with its unit."""
     quantity = r"\mathrm{d}\Phi/\mathrm{d}E"
     if power:
         quantity = rf"E^{{{power:g}}}\,{quantity}"

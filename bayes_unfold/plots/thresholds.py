@@ -17,7 +17,7 @@ from ..thresholds.display import flux_unit
 from ..thresholds.result import IntegralLimits, ModelLimit
 from .canvas import literal
 from .limit_bands import MODEL_POINTS, Others, Point, Table, at_thresholds, draw_search
-from .spectra import _flux_label
+from .spectra import flux_label
 
 type Models = Mapping[Any, Table | Callable[[Array], ArrayLike] | ModelLimit]
 
@@ -151,7 +151,7 @@ def plot_differential_limits(
         if row.high < math.inf:
             centre, low, high = as_log10(np.array([row.energy, row.low, row.high]), limits.log10, "edges")
             points.append(Point(centre, low, high, row.differential, row.expected_differential, 10 ** (power * centre)))
-    quantity = _flux_label(power, limits.unit, limits.exposure_unit)
+    quantity = flux_label(power, limits.unit, limits.exposure_unit)
     tables = _as_tables(curves, lambda model: (model.energies, model.flux))
     return draw_search(ax, limits, points, quantity, label, others, tables, power, in_bins=True)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from ..._support.display import Result, format_number, percent, with_error
 from ..display import measured_composition
 from ..result import AnalysisResult
-from ..search.display import _signal_verdict
+from ..search.display import signal_verdict
 from ..spectra import display as spectra_display
 from ..spectra.result import SpectraAnalysisResult
 from ..summary import QuantityRow
@@ -84,7 +84,7 @@ def _limit(result: AnalysisResult) -> Iterator[str]:
             limit = f"a flux of {row.flux:.2e} / ({analysis.limit.exposure_unit})"
         fraction = "" if math.isnan(row.fraction) else f", or a fraction of {row.fraction:.2e}"
         yield f"The {percent(analysis.level)} upper limit on {analysis.limit.signal}{above} is {limit}{fraction}."
-    yield f"Is there a signal? {_signal_verdict(analysis, search)}"
+    yield f"Is there a signal? {signal_verdict(analysis, search)}"
 
 
 def _composition(result: AnalysisResult) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Splitting a table that is wider than the page into several that fit."""
 
-from ..._support.display import Table, _width
+from ..._support.display import Table, text_width
 
 LONGEST_UNBROKEN = 28
 """A cell of more characters is wrapped. Shorter ones, such as an interval, stay on one line."""
@@ -13,7 +13,7 @@ _MOST_NAMING_COLUMNS = 3
 
 def is_long(text: str) -> bool:
     """Whether a cell, or a word of a heading, may be broken over lines."""
-    return _width(text) > LONGEST_UNBROKEN
+    return text_width(text) > LONGEST_UNBROKEN
 
 
 def parts(table: Table) -> list[Table]:
@@ -35,7 +35,7 @@ def parts(table: Table) -> list[Table]:
 
 def _column_width(heading: str, cells: list[str]) -> int:
     """Headings wrap between words."""
-    longest = max(map(_width, [*heading.split(), *cells]), default=0)
+    longest = max(map(text_width, [*heading.split(), *cells]), default=0)
     return min(longest, LONGEST_UNBROKEN) + _PADDING_CHARACTERS
 
 

@@ -126,7 +126,7 @@ def _differential(result: AnalysisResult, search: Search) -> Table | None:
 
 
 def _checks(result: AnalysisResult, search: Search) -> Table:
-    rows = [["Is there a signal?", _signal_verdict(result.analysis, search)]]
+    rows = [["Is there a signal?", signal_verdict(result.analysis, search)]]
     limited = [row for row in search.integral if not math.isnan(row.expected_median)]
     if limited:
         outside = [row.name for row in limited if not _is_expected(row)]
@@ -150,7 +150,8 @@ def _is_expected(row: SearchRow) -> bool:
     return row.expected_95_low / _BAND_PRECISION <= row.flux <= row.expected_95_high * _BAND_PRECISION
 
 
-def _signal_verdict(analysis: Common, search: Search) -> str:
+def signal_verdict(analysis: Common, search: Search) -> str:
+    """A sentence on whether the search found a signal."""
     best = search.largest_excess
     if best is None:
         return "Nothing could be searched."
