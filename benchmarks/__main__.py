@@ -4,8 +4,10 @@ import argparse
 import secrets
 
 from .counting import counting, events
-from .limits import limits
-from .posterior import hundred_classes, shapes
+from .limits import limits, search
+from .posterior import hundred_classes, other_samplers, shapes
+from .quantification import quantification
+from .release import release
 from .scaling import scaling
 from .sky import sky
 from .spectra import spectra
@@ -13,7 +15,23 @@ from .startup import startup
 from .toys import toys
 
 BENCHMARKS = {
-    f.__name__: f for f in (shapes, hundred_classes, limits, sky, spectra, toys, counting, events, startup, scaling)
+    f.__name__: f
+    for f in (
+        shapes,
+        other_samplers,
+        release,
+        hundred_classes,
+        limits,
+        search,
+        sky,
+        spectra,
+        toys,
+        counting,
+        events,
+        startup,
+        scaling,
+        quantification,
+    )
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time bayes_unfold beside its peers.")

@@ -1,6 +1,8 @@
 """Effective draws per second, with default priors: against tuned nutpie, and against the slower samplers."""
 
 import logging
+import time
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +20,8 @@ SEEDS = 5
 """Each seed draws a test set and data of its own."""
 PEER_SECONDS = 30
 """Once nutpie has spent this long on a shape, it is given no further seed. The table says how many it had."""
+LOW_RANK_SECONDS = 60
+"""The low-rank adaptation is given up after this long. By then its 4,000 draws would come at under 70 a second."""
 MOST_ERRORS = 5
 """Means or deviations that differ by more Monte Carlo errors than this do not agree."""
 AXES = {"chain_axis": 0, "draw_axis": 1}
@@ -101,13 +105,21 @@ def tuned_nutpie(problems):
     """Compiled beforehand, storing only the fractions, with the adaptation that does better on the first problem."""
     model = compiled_plain_model(problems[0])
 
-    def run(problem, adaptation):
+    def run(problem, adaptation, timeout=None):
         given = model.with_data(dirichlet=problem.dirichlet, observed=problem.observed)
         options = {"chains": 4, "adaptation": adaptation, "progress_bar": False, "save_warmup": False}
-        seconds, trace = timed(nutpie.sample, given, seed=problem.seed, **options)
-        return Run(seconds, trace["posterior"]["fractions"].values)
+        start = time.perf_counter()
+        running = nutpie.sample(given, seed=problem.seed, blocking=False, **options)
+        try:
+            trace = running.wait(timeout=timeout)
+        except TimeoutError:
+            running.cancel()
+            raise
+        return Run(time.perf_counter() - start, trace["posterior"]["fractions"].values)
 
-    first_runs = {adaptation: run(problems[0], adaptation) for adaptation in ("diag", "low_rank")}
+    first_runs = {"diag": run(problems[0], "diag")}
+    with suppress(TimeoutError):
+        first_runs["low_rank"] = run(problems[0], "low_rank", LOW_RANK_SECONDS)
     better = max(first_runs, key=lambda adaptation: first_runs[adaptation].speed)
     runs = [first_runs[better]]
     for problem in problems[1:]:
