@@ -16,12 +16,15 @@ import numpy as np
 import pandas as pd
 
 from .harness import HERE, process, require, show
+from .limits import time_search
 from .shapes import SHAPES, neighbours, simulate
 
 COMMIT = "e80d520"
 REPEATS = 3
 MOST_DEVIATIONS = 0.25
 """Two default runs' means differ by 0.045 deviations at most, typically. This is over five times as much."""
+LIMITS_AGREE = 0.008
+"""Relative. It is over four times the Monte Carlo error of the difference of two limits."""
 COUNTS = [HERE.parent / "examples" / "counts" / f"mass_{part}.csv" for part in ("response", "observed")]
 NINE_CLASSES = neighbours(9, 9), np.ones(9), 2_000, 20_000
 
@@ -66,6 +69,16 @@ def poorly_separated(shape):
     return job
 
 
+def whole_search(shape):
+    """The job of a call to `search`. Its deviation is set so that the limits must meet `LIMITS_AGREE`."""
+
+    def job(tree, seed):
+        timing = time_search(shape, seed, tree)
+        return Timing(timing.seconds, [timing.limit], [LIMITS_AGREE * timing.limit / MOST_DEVIATIONS])
+
+    return job
+
+
 def mass_analysis(tree, seed):
     """The whole command, with its report. The file holds its own seed."""
     analysis = HERE.parent / "models" / "mass_composition.toml"
@@ -78,6 +91,8 @@ def mass_analysis(tree, seed):
 JOBS = {
     "unfold, nine poorly separated classes": poorly_separated(NINE_CLASSES),
     "unfold, ten poorly separated classes": poorly_separated(SHAPES["ten-overlapping"]),
+    "search, 20 score bins": whole_search("20 score bins"),
+    "search, four backgrounds": whole_search("four backgrounds"),
     "first unfold after installing": first_unfold,
     "a later process with --engine pymc": pymc_process,
     "run models/mass_composition.toml": mass_analysis,

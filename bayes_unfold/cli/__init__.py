@@ -1,5 +1,6 @@
 """The `bayes-unfold` command. It only parses, calls and prints."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -12,11 +13,14 @@ _FAILED = 2
 """As argparse gives for bad options."""
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 """As a shell gives for SIGINT and SIGPIPE."""
+_OBJECTS_PER_COLLECTION = 100_000
+"""Imports and figures make many lasting objects. At Python's default, searching them takes a tenth of a run."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code."""
     options = build_parser().parse_args(arguments)
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     try:
         from .._support.display import printable
         from . import commands

@@ -304,7 +304,20 @@ class Posterior(Result):
         return np.zeros(self.response.counts.shape, dtype=np.int64)
 
     def predict(self) -> Array:
-        """Replicated data (chain, draw, outcome), for posterior predictive checks."""
+        """Replicated data, for posterior predictive checks.
+
+        Returns
+        -------
+        numpy.ndarray
+            Counts (chain, draw, outcome), each set with as many events as the data.
+
+        Examples
+        --------
+        >>> import bayes_unfold as bu
+        >>> response = bu.Response.from_counts([[800, 100], [200, 900]], rows="predicted", classes=["p", "Fe"])
+        >>> int(bu.unfold(response, [3100, 6900], seed=1).predict()[0, 0].sum())
+        10000
+        """
         folded = np.einsum("...ab,...b->...a", self.response_draws, self.selected_draws)
         return np.random.default_rng([self.seed, PREDICTIVE_STREAM]).multinomial(
             int(self.observed.sum()), on_simplex(folded)
