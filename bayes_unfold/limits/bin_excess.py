@@ -11,8 +11,6 @@ from .bins import Gammas, Reduction
 
 _JEFFREYS = 0.5
 """Events added to a count, so that an empty one still has a rate."""
-_NO_EXCESS = 0.5
-"""A p-value above this is given as 1."""
 
 
 class Excess(NamedTuple):
@@ -46,7 +44,7 @@ def excess(reduction: Reduction) -> Excess:
     shapes = np.concatenate([data.shape, background.shape, [1.0]])
     p_value = float(special.ndtr(-sigmas_above_zero(terms[shapes > 0], shapes[shapes > 0])))
     spreads = weights * np.sqrt(variance + shared_variance)
-    return Excess(p_value if p_value < _NO_EXCESS else 1.0, spreads / (np.linalg.norm(spreads) or 1.0), rates)
+    return Excess(p_value, spreads / (np.linalg.norm(spreads) or 1.0), rates)
 
 
 def draw_counts(reduction: Reduction, rng: np.random.Generator, toys: int) -> Array:
