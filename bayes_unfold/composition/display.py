@@ -127,7 +127,7 @@ def comparison(result: "Comparison") -> Description:
     mean, sd = sampled.mean, sampled.sd
     low, high = sampled.interval(result.level, result.kind)
     present, shifts, ratios = sampled.established(result.level), result.shifts, result.width_ratios
-    rows = [
+    rows: list[list[object]] = [
         [
             name,
             "" if np.isnan(raw[b]) else format_number(raw[b], sd[b]),
@@ -143,8 +143,8 @@ def comparison(result: "Comparison") -> Description:
     methods = ["raw", result.closed_form, "fit", "posterior"]
     header = ["class", *methods, f"{percent(result.level)} interval", "shift", "width ratio"]
     if np.isnan(raw).all():  # score bins predict no class
-        for row in (header, *rows):
-            del row[1]
+        header.remove("raw")
+        rows = [[name, *others] for name, _, *others in rows]
     table = Table(f"Composition of {sampled.observed.sum():,.0f} events", header, rows)
     notes = [*explanations(result), *_posterior_notes(sampled), *sampled.response.notes()]
     return Description([table], list(dict.fromkeys(notes)))  # the last two both give the size of the test set
