@@ -145,5 +145,10 @@ def plot_cut(choice: CutChoice, ax: Axes | None = None) -> Axes:
     (curve,) = ax.semilogy(choice.scan.thresholds[shown], near_best, linewidth=1.5 * thin_line())
     line = ax.axvline(choice.threshold, color=Look.of_all().colour, linestyle="dashed", linewidth=thin_line())
     ax.set(xlabel="score threshold", ylabel=f"expected {percent(choice.expected.level)} limit (events)")
-    legend_above(ax, [Key("cautious forecast", curve), Key(f"chosen by {choice.objective}", line)])
+    keys = [Key("cautious forecast", curve), Key(f"chosen by {choice.objective}", line)]
+    tightest_allowed = choice.scan.thresholds[np.isfinite(choice.scan.objective)].max()
+    tightest_shown = choice.scan.thresholds[shown][np.isfinite(near_best)].max()
+    if tightest_allowed < tightest_shown:
+        keys.append(Key("ruled out", ax.axvspan(tightest_allowed, tightest_shown, color=tint(0.12), zorder=0)))
+    legend_above(ax, keys)
     return ax

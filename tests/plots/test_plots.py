@@ -54,3 +54,11 @@ def test_plots_of_several_panels():
 def test_notebook_display_escapes_names():
     html = bu.compare(counts([[8, 1], [2, 9]], classes=["<b>", "x"]), [30, 70])._repr_html_()
     assert "<b>" not in html and "&lt;b&gt;" in html
+
+
+def test_the_cut_plot_shades_the_cuts_that_too_little_background_passes():
+    choice = cut()
+    (shade,) = bu.plots.plot_cut(choice).patches
+    assert shade.get_x() >= choice.threshold
+    passing = choice.scan.false_positive_rate[choice.scan.thresholds > shade.get_x()] * 1000 * (1 - choice.holdout)
+    assert passing.max() < 5
