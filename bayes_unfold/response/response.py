@@ -20,6 +20,9 @@ from .measured import Measured
 class Response(Measured):
     """A confusion matrix with its uncertainty. Build one with a `from_` method.
 
+    The test events' classes must be true. A burn sample of the data holds signal too, so it cannot be the background's
+    test set: a limit would come out far too tight.
+
     Attributes
     ----------
     counts : array
