@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..._support import labels
 from ..._support.display import Table, format_number, percent, with_error
 from ...composition.display import span
+from ...composition.groups.display import cautions
 from .. import designs
 from .rows import CombinationRow, GroupRow
 
@@ -62,17 +62,10 @@ def notes(result: GroupsAnalysisResult) -> list[str]:
     """What a reader must know to use the tables."""
     groups = result.groups[result.central_model]
     texts = [
-        "The groups share the test set's error, so do not combine their errors as if they were independent. Each "
-        "interval holds for its group alone.",
+        *cautions(groups),
         "One response is taken to hold in every group.",
         *designs.notes(result.analysis.responses),
     ]
-    if groups.empty.any():
-        texts.append(
-            f"There are no events, and so no composition, in {labels.listed(groups.counts.names(groups.empty))}."
-        )
-    if (groups.mean < 0).any():
-        texts.append("Estimates below 0 are left unclipped, which keeps their averages unbiased. Quote the intervals.")
     if groups.counts.weighted:
         texts.append(designs.WEIGHTED_DATA)
     for found in result.combinations[result.central_model]:

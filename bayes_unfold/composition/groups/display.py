@@ -34,20 +34,26 @@ def groups(result: "Groups") -> Description:
     notes = list(result.counts.notes)
     if hidden:
         notes.append("Every group is in summary() and to_dict(), or on the command line in --table and --json.")
+    notes += cautions(result)
+    if result.counts.weighted:
+        notes.append("The data are weighted. The table gives each group's effective number of events.")
+    notes += [result.response.size_note(), f"Sampling: {result.diagnostics}, seed {result.seed}."]
+    return Description([Table(f"Composition of {count:,} groups", header, rows)], notes)
+
+
+def cautions(result: "Groups") -> list[str]:
+    """What a reader must know to use any table of these groups."""
+    notes = [
+        "The groups share the test set's error, so do not combine their errors as if they were independent. Each "
+        "interval holds for its group alone."
+    ]
     if result.empty.any():
         notes.append(
             f"There are no events, and so no composition, in {labels.listed(result.counts.names(result.empty))}."
         )
     if (result.mean < 0).any():
         notes.append("Estimates below 0 are left unclipped, which keeps their averages unbiased. Quote the intervals.")
-    if result.counts.weighted:
-        notes.append("The data are weighted. The table gives each group's effective number of events.")
-    notes += [
-        "The groups share the test set's error, so do not combine their errors as if they were independent.",
-        result.response.size_note(),
-        f"Sampling: {result.diagnostics}, seed {result.seed}.",
-    ]
-    return Description([Table(f"Composition of {count:,} groups", header, rows)], notes)
+    return notes
 
 
 def _rows_of_group(result: "Groups", g: int, found: dict[str, Any]) -> list[list[Any]]:
