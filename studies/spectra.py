@@ -143,4 +143,6 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    from studies import spectra  # workers can find a cached function only under the module's real name
+
+    spectra.main()

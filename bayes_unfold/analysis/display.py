@@ -224,9 +224,7 @@ def comparison(result: AnalysisResult, found: Solved) -> Description:
         failing, passing = found.observed / found.observed.sum()
         signal = posterior.response.index(limit.signal)
         shares = (passing, failing) if signal == 0 else (failing, passing)
-        columns["raw"] = tuple(map(format_number, shares, posterior.sd))
-    if not any(columns["raw"]):
-        del columns["raw"]
+        columns = {"class": columns.pop("class"), "raw": tuple(map(format_number, shares, posterior.sd)), **columns}
     if (
         limit
         and result.search

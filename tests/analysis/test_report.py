@@ -5,6 +5,8 @@ import re
 import shutil
 from types import SimpleNamespace
 
+import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -207,3 +209,18 @@ def test_a_run_without_checksums_is_kept_beside_the_new_one(analysis, earlier, t
     assert (tmp_path / "out-old2" / "report.html").read_text() == "mine"
     assert (earlier / "checksums.json").exists()
     assert "out-old2" in caplog.text
+
+
+@pytest.mark.parametrize("sections", [{}, {"score": {"cut": 1.0}, "limit": {"signal": "b"}}])
+def test_a_report_on_scores_has_a_raw_column_only_for_a_searchs_cut(sections, tmp_path):
+    true = np.repeat(["a", "b"], 2000)
+    events = pd.DataFrame({"true": true, "score": np.random.default_rng(1).normal(2.0 * (true == "b"))})
+    settings = {
+        "format": 1,
+        "response": {"events": events, "true": "true", "score": "score"},
+        "data": {"events": events[:2500], "score": "score"},
+        "validation": {"toys": 0},
+    }
+    bu.run_analysis(settings | sections, tmp_path / "out")
+    page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert (">raw<" in page) == bool(sections)
