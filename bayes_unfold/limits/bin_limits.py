@@ -17,6 +17,7 @@ from .quadrature import cumulative
 _TOLERANCE = 1e-7
 """Relative, of a limit that is found as a root."""
 _FAR_SIGMAS = 100
+"""An estimate this far above `most` leaves a posterior too steep to integrate."""
 _FIT_TOLERANCE = 1e-3
 """Of the best fit, in units of its error. The deviance is flat there."""
 

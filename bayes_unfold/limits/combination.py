@@ -24,6 +24,7 @@ type BinLimit = Callable[[Bins, float, float], float]
 BANDS = special.ndtr(np.arange(-2, 3))
 """The probabilities of the bands' ends and of the median: from −2 to 2 sigma."""
 _USUAL_LEVEL = 0.95
+"""It only bounds the fit that tests whether the bins agree."""
 TOYS = 4000
 _NEIGHBOURS = 5
 """A limit nearly follows the weighted excess. So the toys are ranked by that, and only so many near each band's end get

@@ -160,7 +160,7 @@ def _ladder(data: SearchData) -> list[float]:
         return []
     measured = replace(data, background_uncertainty=0.0).experiment().leak
     statistical_error = math.sqrt((1 - measured.value) * (1 / (data.events * measured.value) + 1 / measured.passing))
-    most = min(1.0, (1 - 1e-9) / measured.value - 1)  # any more would let more than all of the background pass
+    most = data.most_background_uncertainty
     rungs = [0.0, *_RUNGS[(_LEAST_FELT * statistical_error < _RUNGS) & (most > _RUNGS)].tolist(), most]
     return rungs[: bisect.bisect_left(rungs, data.background_uncertainty) + 1]
 
